@@ -1,0 +1,286 @@
+"""The one description of a table that every table estimator works from.
+
+Inside an estimator, feature j of a row is (x_j - center_j) / scale_j, and the first is always 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_wtk.data.columns import (
+    Column,
+    Source,
+    as_frame,
+    distinct_labels,
+    find_name,
+    finite_numbers,
+    label_codes,
+)
+from bayes_wtk.data.timegrid import TimeGrid
+
+INTERCEPT = "intercept"
+
+
+class Rows(NamedTuple):
+    """Any rows of a table as arrays, in the table's order."""
+
+    x: np.ndarray  # (rows, features), scaled, column-major; column 0 is 1
+    position: np.ndarray  # (rows,) time since the first training step, in typical gaps
+    entity: np.ndarray | None  # (rows,) position in Design.entities; -1 for a new one
+    exposure: np.ndarray | None  # (rows,)
+    trials: np.ndarray | None  # (rows,)
+
+
+class TrainingRows(NamedTuple):
+    """The rows that a fit uses, sorted by time."""
+
+    rows: Rows
+    index: np.ndarray  # (rows,) position in the user's table: y[index] lines up with these rows
+    step: np.ndarray  # (rows,) position in Design.grid
+    starts: np.ndarray  # (steps + 1,) step t holds the rows starts[t]:starts[t + 1]
+    n_left_out: int  # rows with zero or missing exposure or trials
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not features. A `time` of None means the index."""
+
+    time: str | None
+    entity: str | None
+    exposure: str | None
+    trials: str | None
+
+    @classmethod
+    def find(cls, frame: pd.DataFrame, **columns: Column | None) -> Roles:
+        names = {
+            role: None if column is None else find_name(column, frame.columns, role)
+            for role, column in columns.items()
+        }
+        return cls(**names)
+
+
+def time_values(X: Any, time: Column | None) -> pd.Series | pd.Index:
+    """Return the column of `X` that `time` names or, if that is None, its date index."""
+    frame = as_frame(X)
+    if time is not None:
+        return frame[find_name(time, frame.columns, "time")]
+    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+        return frame.index
+    raise ValueError("Name the time column with `time=`, or give X a date or period index.")
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a fit learned about its table, and the way back to the user's units.
+
+    Attributes
+    ----------
+    columns : every column of the training table.
+    sources : the columns that are features.
+    features : the weights' names; the first is "intercept".
+    drifts : (features,) False for a static weight, and for a column that never varies.
+    center, scale : (features,) the scaling. A drifting feature is centred only if the intercept
+        drifts too, because otherwise centring would change the model.
+    mean, spread : (features,) each feature's mean and standard deviation, in the user's units.
+    two_valued : (features,) whether the feature takes just two values, as an indicator does.
+    first_varied : (features,) the first step by which the feature has taken two values: 0 for
+        the intercept, and the number of steps for a constant column.
+    entities : the units' labels.
+    """
+
+    columns: tuple[str, ...]
+    roles: Roles
+    grid: TimeGrid
+    sources: tuple[Source, ...]
+    features: tuple[str, ...]
+    drifts: np.ndarray
+    center: np.ndarray
+    scale: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+    two_valued: np.ndarray
+    first_varied: np.ndarray
+    entities: pd.Index | None
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        *,
+        time: Column | None = None,
+        static: Column | Sequence[Column] | None = None,
+        entity: Column | None = None,
+        exposure: Column | None = None,
+        trials: Column | None = None,
+        standardize: bool = True,
+        sample_weight: np.ndarray | None = None,
+    ) -> tuple[Design, TrainingRows]:
+        """Describe `X`, and return its usable rows. `sample_weight` weights the scaling."""
+        frame = as_frame(X)
+        roles = Roles.find(frame, time=time, entity=entity, exposure=exposure, trials=trials)
+        n_given = len(frame)
+        kept = _informative_rows(frame, roles)
+        if len(kept) == 0:
+            raise ValueError(f"X has no rows to fit (0 sample(s) usable out of {n_given}).")
+        if len(kept) < n_given:
+            frame = frame.iloc[kept]
+        grid, step = TimeGrid.fit(time_values(frame, roles.time))
+        if (step[1:] < step[:-1]).any():
+            order = np.argsort(step, kind="stable")
+            frame, step, kept = frame.iloc[order], step[order], kept[order]
+
+        taken = vars(roles).values()
+        sources = tuple(Source.fit(frame[name]) for name in frame.columns if name not in taken)
+        features = _feature_names(sources)
+        values = _encode(frame, sources)
+        weight = None if sample_weight is None else sample_weight[kept]
+        mean, spread, two_valued, first_change = _summarize(values, weight)
+        first_varied = np.append(step, len(grid))[first_change]
+        first_varied[0] = 0
+        drifts = ~_static_mask(static, frame, sources, features) & (first_varied < len(grid))
+
+        center = np.where(drifts[0] | ~drifts, mean, 0.0)
+        scale = np.where(spread > 0, spread, np.where(mean == 0, 1.0, np.abs(mean)))
+        if not standardize:
+            center, scale = np.zeros_like(mean), np.ones_like(mean)
+        center[0] = 0.0
+        design = cls(
+            columns=tuple(frame.columns),
+            roles=roles,
+            grid=grid,
+            sources=sources,
+            features=features,
+            drifts=drifts,
+            center=center,
+            scale=scale,
+            mean=mean,
+            spread=spread,
+            two_valued=two_valued,
+            first_varied=first_varied,
+            entities=None if roles.entity is None else distinct_labels(frame[roles.entity]),
+        )
+        rows = design._rows(frame, values, grid.positions[step])
+        starts = np.searchsorted(step, np.arange(len(grid) + 1))
+        return design, TrainingRows(rows, kept, step, starts, n_given - len(kept))
+
+    def encode(self, X: Any) -> Rows:
+        """Return any rows as arrays. Columns are found by name; an array's, by position."""
+        frame = as_frame(X)
+        if not hasattr(X, "columns") and not isinstance(X, pd.Series):
+            if frame.shape[1] != len(self.columns):
+                raise ValueError(
+                    f"X has {frame.shape[1]} features, but the model is expecting "
+                    f"{len(self.columns)} features as input."
+                )
+            frame = frame.set_axis(self.columns, axis="columns")
+        if len(frame) == 0:
+            raise ValueError("X has no rows.")
+        for name in self.columns:
+            if name != self.roles.trials:
+                find_name(name, frame.columns, "X lacks a column that the fit had")
+        position = self.grid.locate(time_values(frame, self.roles.time))
+        return self._rows(frame, _encode(frame, self.sources), position)
+
+    def to_user_units(self, weights: np.ndarray) -> np.ndarray:
+        """Turn (..., features) weights on the scaled features into weights on the user's."""
+        converted = weights / self.scale
+        converted[..., 0] -= converted @ self.center
+        return converted
+
+    def label(self, weights: np.ndarray, **leading: Any) -> xr.DataArray:
+        """Label (..., steps, features) weights; `leading` gives the first axes' coordinates."""
+        coords = {**leading, "time": self.grid.labels, "feature": list(self.features)}
+        return xr.DataArray(weights, coords=coords, dims=list(coords), name="weights")
+
+    def select(self, name: str, role: str) -> np.ndarray:
+        """Return the (features,) mask of the feature, or the source column, called `name`."""
+        return _select(name, self.sources, self.features, role)
+
+    def _rows(self, frame: pd.DataFrame, values: np.ndarray, position: np.ndarray) -> Rows:
+        values -= self.center[:, None]
+        values /= self.scale[:, None]
+        roles = self.roles
+        entity = None if self.entities is None else label_codes(frame[roles.entity], self.entities)
+        return Rows(
+            values.T, position, entity, _sizes(frame, roles.exposure), _sizes(frame, roles.trials)
+        )
+
+
+def _informative_rows(frame: pd.DataFrame, roles: Roles) -> np.ndarray:
+    keep = np.ones(len(frame), dtype=bool)
+    for name in (roles.exposure, roles.trials):
+        if name is not None:
+            keep &= (frame[name].fillna(0) != 0).to_numpy(bool)
+    return np.flatnonzero(keep)
+
+
+def _sizes(frame: pd.DataFrame, name: str | None) -> np.ndarray | None:
+    if name is None or name not in frame:
+        return None
+    sizes = finite_numbers(frame[name], f"Column {name!r}")
+    if (sizes < 0).any():
+        raise ValueError(f"Column {name!r} is negative in row {frame.index[np.argmin(sizes)]}.")
+    return sizes
+
+
+def _feature_names(sources: Sequence[Source]) -> tuple[str, ...]:
+    names = pd.Index([INTERCEPT, *(name for source in sources for name in source.features)])
+    if names.has_duplicates:
+        raise ValueError(
+            f"Two features would be named {names[names.duplicated()][0]!r}. Rename or drop the "
+            "column; the model adds its own intercept."
+        )
+    return tuple(names)
+
+
+def _encode(frame: pd.DataFrame, sources: Sequence[Source]) -> np.ndarray:
+    blocks = [source.encode(frame[source.name]) for source in sources]
+    return np.concatenate([np.ones((1, len(frame))), *blocks])
+
+
+def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Return each feature's mean, deviation, two-valuedness and first row unlike row 0."""
+    n_rows = values.shape[1]
+    share = np.full(n_rows, 1 / n_rows) if weight is None else weight / weight.sum()
+    summaries = []
+    for feature in values:
+        moved = feature - feature[0]
+        size = np.abs(moved).max()
+        # A column that differs by rounding alone is constant: scaling it would amplify noise.
+        if size <= 1e-15 * abs(feature[0]):
+            summaries.append((feature[0], 0.0, False, n_rows))
+            continue
+        moved /= size
+        first = int(np.argmax(moved != 0))
+        two_valued = bool(((moved == 0) | (moved == moved[first])).all())
+        shift = np.einsum("i,i", moved, share)
+        moved -= shift
+        spread = size * np.sqrt(np.einsum("i,i,i", moved, moved, share))
+        summaries.append((feature[0] + size * shift, spread, two_valued, first))
+    return tuple(np.array(column) for column in zip(*summaries, strict=True))
+
+
+def _select(name: str, sources: Sequence[Source], features: Sequence[str], role: str) -> np.ndarray:
+    groups = {feature: [feature] for feature in features} | {s.name: s.features for s in sources}
+    return np.isin(features, groups[find_name(name, list(groups), role)])
+
+
+def _static_mask(
+    static: Column | Sequence[Column] | None,
+    frame: pd.DataFrame,
+    sources: Sequence[Source],
+    features: Sequence[str],
+) -> np.ndarray:
+    mask = np.full(len(features), isinstance(static, str) and static == "all")
+    if static is None or mask.all():
+        return mask
+    for name in [static] if isinstance(static, str | int) else static:
+        text = name if isinstance(name, str) else find_name(name, frame.columns, "static")
+        mask |= _select(text, sources, features, "static")
+    return mask
