@@ -1,0 +1,138 @@
+"""Tables as people save them: delimited text, spreadsheets and Parquet."""
+
+from __future__ import annotations
+
+import io
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from bayes_wtk.data.cells import convert_columns
+
+_MAX_TITLE_ROWS = 30
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+    date_format: str | None = None,
+) -> pd.DataFrame:
+    """Read delimited text, the first sheet of an .xlsx file, or a .parquet file.
+
+    Titles above the header, empty rows and spaces around cells are dropped. A column becomes
+    numbers or dates if all its cells are; months and quarters become their first days. What can
+    be read in two ways is an error that names the argument which settles it.
+
+    Parameters
+    ----------
+    sep : the character between cells; found from the file by default.
+    decimal : "." or ","; the other one, and spaces, may separate thousands.
+    encoding : of a text file, such as "cp1252" or "utf-16".
+    date_format : as for `strptime`, such as "%d/%m/%Y".
+    """
+    path = Path(path)
+    if decimal not in {None, ".", ","}:
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if path.suffix.lower() == ".parquet":
+        table = pd.read_parquet(path)
+        return table.reset_index(drop=table.index.names == [None])
+    if path.suffix.lower() == ".xlsx":
+        cells, sep = _sheet_cells(path), ","
+    else:
+        cells, sep = _text_cells(path, sep, encoding)
+    return convert_columns(_under_header(cells, path), sep, decimal, date_format)
+
+
+def _sheet_cells(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise ValueError(f"{path.name} is not a complete .xlsx file: {error}") from error
+
+
+def _text_cells(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame, str]:
+    try:
+        text = path.read_text(encoding=encoding)
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"{path.name} is not text in the encoding {encoding} ({error}). Name its `encoding` "
+            "(--encoding), such as cp1252 or utf-16."
+        ) from error
+    if not text.strip():
+        raise ValueError(f"{path.name} is empty.")
+    try:
+        sep, width = _dialect(text, sep)
+        # pandas splits: DuckDB, when it pads short lines, drops all after an unclosed quote.
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=sep,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skipinitialspace=True,
+        )
+    except (duckdb.Error, pd.errors.ParserError) as error:
+        raise ValueError(
+            f"{path.name} cannot be split into cells ({str(error).splitlines()[0]}). Look for an "
+            "unclosed quote, or name the separator with `sep` (--sep)."
+        ) from error
+    return cells, sep
+
+
+def _dialect(text: str, sep: str | None) -> tuple[str, int]:
+    """Return the separator, and the number of cells in the longest line."""
+    # DuckDB gets a copy: it takes one kind of line end, and reads [ ] * in a name as a pattern.
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
+        copy = Path(folder, "table.csv")
+        copy.write_text(text, encoding="utf-8", newline="\n")
+        return database.execute(
+            "SELECT Delimiter, len(Columns) FROM sniff_csv(?, all_varchar = true, comment = '', "
+            f"null_padding = true, sample_size = -1{', sep = ?' if sep else ''})",
+            [str(copy), sep] if sep else [str(copy)],
+        ).fetchall()[0]
+
+
+def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Return the rows below the header, named by it, with NaN for an empty cell."""
+    cells = cells.astype("str").apply(lambda column: column.str.strip())
+    cells = cells.mask(cells == "").dropna(how="all")
+    if len(cells) < 2:
+        raise ValueError(f"{path.name} has no rows of data.")
+    # The header is the first of the rows that are fullest and most made of words. The first
+    # column does not count: a title fills it, and a header may not.
+    top = cells.head(_MAX_TITLE_ROWS)
+    is_word = top.apply(lambda column: column.str.match(r"[^\d+\-.,]")).to_numpy(int)
+    at = int((is_word + top.notna().to_numpy())[:, 1:].sum(axis=1).argmax())
+    if not is_word[at].any():
+        raise ValueError(f"{path.name} has no header: its first row must name the columns.")
+    if at == len(cells) - 1:
+        raise ValueError(f"{path.name} has no rows of data.")
+    names, body = cells.iloc[at], cells.iloc[at + 1 :].reset_index(drop=True)
+    used = names.notna() | body.notna().any()
+    names, body = names[used], body.loc[:, used]
+    if len(names) == 1:
+        raise ValueError(
+            f"{path.name} reads as one column, {names.iloc[0][:60]!r}. Name the separator with "
+            "`sep` (--sep)."
+        )
+    # pandas and R leave the first column, their index, unnamed.
+    names.iloc[:1] = names.iloc[:1].fillna("index")
+    if names.hasnans:
+        extra = body.loc[:, names.isna()].iloc[:, 0].dropna()
+        raise ValueError(
+            f"Row {extra.index[0] + 1} of {path.name} has a cell, {extra.iloc[0]!r}, in a column "
+            "that the header does not name."
+        )
+    if names.duplicated().any():
+        raise ValueError(
+            f"{path.name} has two columns named {names[names.duplicated()].iloc[0]!r}."
+        )
+    return body.set_axis(names.tolist(), axis="columns")

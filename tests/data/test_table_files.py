@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from bayes_wtk import read_table
+
+CLEAN = pd.DataFrame(
+    {
+        "date": pd.to_datetime(["2020-05-03", "2020-05-14", "2020-06-01"]),
+        "price": [1.5, 2.25, 1234.5],
+        "sold": [985, 1349, 12000],
+        "region": ["NA", "Côte", "a, b"],
+    }
+)
+CSV = CLEAN.to_csv(index=False)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, **options):
+        path = tmp_path / "sales [1].csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, **options)
+
+    return write_and_read
+
+
+def column(read, *cells, sep=",", **options):
+    rows = (f'{k}{sep}"{cell}"' for k, cell in enumerate(cells))
+    return read("\n".join([f"k{sep}v", *rows]), **options)["v"]
+
+
+SPELLINGS = {
+    "plain": CSV,
+    "byte-order mark": "\ufeff" + CSV,
+    "mixed line ends": CSV.replace("\n", "\r\n", 2),
+    "title": "Sales, 2020\n\n" + CSV,
+    "padded title": "Sales,,,\n,,,\n" + CSV,
+    "export details": "Exported\nRows,3\n" + CSV,
+    "empty rows": CSV.replace("\n", "\n\n  \n,,,\n"),
+    "spaces in the header": CSV.replace("price,", " price ,"),
+    "trailing separator": CSV.replace("\n", ",\n"),
+    "tabs": CLEAN.to_csv(index=False, sep="\t"),
+    "decimal commas": CLEAN.to_csv(index=False, sep=";", decimal=","),
+    "thousands commas": CSV.replace("1349", '"1,349"').replace("1234.5", '"1,234.5"'),
+    "thousands points": CLEAN.to_csv(index=False, sep=";", decimal=",").replace("1349", "1.349"),
+    "thousands spaces": CSV.replace("12000", "12\u00a0000"),
+    **{
+        form: CLEAN.to_csv(index=False, date_format=form)
+        for form in ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]
+    },
+    "two-digit years": CLEAN.to_csv(index=False, date_format="%m/%d/%y"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_file_as_people_save_it_gives_the_clean_table(read, spelling):
+    assert_frame_equal(read(SPELLINGS[spelling]), CLEAN)
+
+
+def test_spreadsheets_and_parquet_give_the_clean_table(tmp_path):
+    CLEAN.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    CLEAN.set_index("date").to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.xlsx"), CLEAN)
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), CLEAN)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("2020Q1", "2020Q2"),
+        ("Q1 2020", "Q2 2020"),
+        ("2020-01", "2020-04"),
+        ("Jan 2020", "Apr 2020"),
+        ("Jan-20", "Apr-20"),
+        ("01/2020", "04/2020"),
+    ],
+)
+def test_months_and_quarters_become_their_first_days(read, cells):
+    assert column(read, *cells).tolist() == [pd.Timestamp("2020-01"), pd.Timestamp("2020-04")]
+
+
+def test_a_change_to_summer_time_keeps_the_instants(read):
+    times = column(read, "2021-03-28 01:00:00+01:00", "2021-03-28 03:00:00+02:00")
+    assert times[1] - times[0] == pd.Timedelta(hours=1)
+
+
+def test_ambiguous_dates_need_a_format(read):
+    with pytest.raises(ValueError, match=r"03/04/2020.*--date-format"):
+        column(read, "03/04/2020", "05/04/2020")
+    dates = column(read, "03/04/2020", "05/04/2020", date_format="%d/%m/%Y")
+    assert dates.dt.day.tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(("cell", "sep"), [("1.234", ";"), ("1,234", ";"), ("1,234", "\t")])
+def test_an_ambiguous_mark_needs_an_option(read, cell, sep):
+    with pytest.raises(ValueError, match="--decimal"):
+        column(read, cell, "7", sep=sep)
+    assert column(read, cell, "7", sep=sep, decimal=cell[1])[0] == 1.234
+    assert column(read, cell, "7", sep=sep, decimal=".,".replace(cell[1], ""))[0] == 1234
+
+
+def test_percentages_and_prices_are_numbers(read):
+    assert column(read, "12.5%", "50 %").tolist() == [0.125, 0.5]
+    assert column(read, "$1,200.50", "-$3").tolist() == [1200.5, -3]
+
+
+def test_words_for_missing_are_missing_among_numbers(read):
+    np.testing.assert_array_equal(column(read, "1", "NA", "", "#N/A"), [1, np.nan, np.nan, np.nan])
+
+
+def test_a_stray_word_keeps_the_column_as_text_that_names_it(read):
+    cells = column(read, *["0,5"] * 9, "about 3", sep=";")
+    assert cells.tolist() == [*["0.5"] * 9, "about 3"]
+
+
+def test_another_encoding_needs_an_option(read):
+    with pytest.raises(ValueError, match="--encoding"):
+        read(CSV.encode("cp1252"))
+    assert_frame_equal(read(CSV.encode("cp1252"), encoding="cp1252"), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("1,2\n3,4\n", "no header"),
+        ("a b\n1 2\n", "--sep"),
+        ("a,a\n1,2\n", "two columns named 'a'"),
+        ("a,b\n1,2\n3,4,5\n", "Row 2 .* header does not name"),
+        ('a,b\n1,"x\n2,y\n3,z\n', "unclosed quote"),
+    ],
+)
+def test_a_broken_file_gets_its_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=20))
+def test_floats_survive_a_round_trip(tmp_path_factory, values):
+    path = tmp_path_factory.mktemp("floats") / "t.csv"
+    pd.DataFrame({"v": values}).to_csv(path)
+    assert read_table(path)["v"].tolist() == values
