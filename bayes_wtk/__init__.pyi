@@ -1,4 +1,5 @@
 from .bayes import BayesianWTKClassifier as BayesianWTKClassifier
+from .bayes import Fixed as Fixed
 from .bayes import Prior as Prior
 from .bayes import RandomWalkClassifier as RandomWalkClassifier
 from .bayes import RandomWalkRegressor as RandomWalkRegressor

@@ -108,14 +108,15 @@ class Source:
         if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
             raise ValueError(f"Column {name!r} holds dates. Use it as the time, or drop it.")
         categories = distinct_labels(column)
+        shares = np.bincount(label_codes(column, categories)) / len(column)
         if not isinstance(column.dtype, pd.CategoricalDtype):
-            _refuse_numbers_with_stray_text(name, categories)
+            _refuse_numbers_with_stray_text(name, categories, shares)
         if len(categories) > MAX_CATEGORIES:
             raise ValueError(
                 f"Column {name!r} has {len(categories):,} categories, and the limit is "
                 f"{MAX_CATEGORIES}. If it names units, pass it as `entity`; otherwise drop it."
             )
-        return cls(name, categories, np.bincount(label_codes(column, categories)) / len(column))
+        return cls(name, categories, shares)
 
     @property
     def features(self) -> list[str]:
@@ -149,9 +150,9 @@ def _is_numeric(column: pd.Series) -> bool:
     return kind in {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 
 
-def _refuse_numbers_with_stray_text(name: str, categories: pd.Index) -> None:
+def _refuse_numbers_with_stray_text(name: str, categories: pd.Index, shares: np.ndarray) -> None:
     is_text = pd.to_numeric(categories, errors="coerce").isna()
-    if np.sum(~is_text) > max(10, 4 * is_text.sum()):
+    if 0 < shares[is_text].sum() < 0.2 or np.sum(~is_text) > max(10, 4 * is_text.sum()):
         found = f"and the text {categories[is_text][0]!r}" if is_text.any() else "stored as text"
         raise ValueError(
             f"Column {name!r} holds numbers {found}. Make it numeric, or categorical if its "

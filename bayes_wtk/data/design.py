@@ -88,9 +88,10 @@ class Design:
     center, scale : (features,) the scaling. A drifting feature is centred only if the intercept
         drifts too, because otherwise centring would change the model.
     mean, spread : (features,) each feature's mean and standard deviation, in the user's units.
-    two_valued : (features,) whether the feature takes just two values, as an indicator does.
+    jump : (features,) the distance between the values of a feature that has two; otherwise 0.
     first_varied : (features,) the first step by which the feature has taken two values: 0 for
-        the intercept, and the number of steps for a constant column.
+        the intercept, and the number of steps for a constant column. A category also waits for
+        its reference to occur.
     entities : the units' labels.
     """
 
@@ -104,7 +105,7 @@ class Design:
     scale: np.ndarray
     mean: np.ndarray
     spread: np.ndarray
-    two_valued: np.ndarray
+    jump: np.ndarray
     first_varied: np.ndarray
     entities: pd.Index | None
 
@@ -140,7 +141,12 @@ class Design:
         features = _feature_names(sources)
         values = _encode(frame, sources)
         weight = None if sample_weight is None else sample_weight[kept]
-        mean, spread, two_valued, first_change = _summarize(values, weight)
+        mean, spread, jump, first_change = _summarize(values, weight)
+        for source in sources:
+            if source.categories is not None:
+                own = np.isin(features, source.features)
+                reference = np.argmin(values[own].any(axis=0))
+                first_change[own] = np.maximum(first_change[own], reference)
         first_varied = np.append(step, len(grid))[first_change]
         first_varied[0] = 0
         drifts = ~_static_mask(static, frame, sources, features) & (first_varied < len(grid))
@@ -161,7 +167,7 @@ class Design:
             scale=scale,
             mean=mean,
             spread=spread,
-            two_valued=two_valued,
+            jump=jump,
             first_varied=first_varied,
             entities=None if roles.entity is None else distinct_labels(frame[roles.entity]),
         )
@@ -245,7 +251,7 @@ def _encode(frame: pd.DataFrame, sources: Sequence[Source]) -> np.ndarray:
 
 
 def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, ...]:
-    """Return each feature's mean, deviation, two-valuedness and first row unlike row 0."""
+    """Return each feature's mean, deviation, jump and first row unlike row 0."""
     n_rows = values.shape[1]
     share = np.full(n_rows, 1 / n_rows) if weight is None else weight / weight.sum()
     summaries = []
@@ -254,15 +260,15 @@ def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarra
         size = np.abs(moved).max()
         # A column that differs by rounding alone is constant: scaling it would amplify noise.
         if size <= 1e-15 * abs(feature[0]):
-            summaries.append((feature[0], 0.0, False, n_rows))
+            summaries.append((feature[0], 0.0, 0.0, n_rows))
             continue
         moved /= size
         first = int(np.argmax(moved != 0))
-        two_valued = bool(((moved == 0) | (moved == moved[first])).all())
+        jump = size * ((moved == 0) | (moved == moved[first])).all()
         shift = np.einsum("i,i", moved, share)
         moved -= shift
         spread = size * np.sqrt(np.einsum("i,i,i", moved, moved, share))
-        summaries.append((feature[0] + size * shift, spread, two_valued, first))
+        summaries.append((feature[0] + size * shift, spread, jump, first))
     return tuple(np.array(column) for column in zip(*summaries, strict=True))
 
 

@@ -44,7 +44,7 @@ class TableEstimator(BaseEstimator):
     def _fit_design(self, X: Any, y: Any, **options: Any) -> tuple[TrainingRows, pd.Series]:
         """Set `design_`; return the usable rows, sorted by time, and their targets."""
         frame = as_frame(X)
-        target = _as_target(y, len(frame))
+        target = as_target(y, len(frame))
         self.design_, training = Design.fit(
             frame,
             time=self.time,
@@ -82,6 +82,19 @@ def count_target(target: pd.Series) -> np.ndarray:
     return counts
 
 
+def successes_target(target: pd.Series, trials: np.ndarray) -> np.ndarray:
+    """Return the target as counts of successes, each out of a whole number of `trials`."""
+    successes = count_target(target)
+    wrong = (successes > trials) | (trials != np.round(trials))
+    if wrong.any():
+        row = int(np.argmax(wrong))
+        raise ValueError(
+            f"Row {target.index[row]} has {successes[row]:g} successes out of {trials[row]:g} "
+            "trials. Trials are whole, and no fewer than the successes."
+        )
+    return successes
+
+
 def class_target(target: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them."""
     target = pd.Series(np.asarray(target), target.index, name="y")
@@ -96,7 +109,8 @@ def class_target(target: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return classes.to_numpy(), codes
 
 
-def _as_target(y: Any, n_rows: int) -> pd.Series:
+def as_target(y: Any, n_rows: int) -> pd.Series:
+    """Return `y` as a Series with one value for each of `n_rows`."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     target = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True), copy=False)

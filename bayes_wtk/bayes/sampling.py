@@ -1,0 +1,264 @@
+"""Running NUTS on a problem, and turning its draws into weights."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+import nutpie
+import xarray as xr
+from nutpie.compiled_pyfunc import from_pyfunc
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from bayes_wtk.bayes.convergence import Convergence
+from bayes_wtk.bayes.densities import gaussian_posterior, whitened_weights
+from bayes_wtk.bayes.likelihoods import GAUSSIAN
+from bayes_wtk.bayes.marginal_model import AT_KNEE, compile_log_density, lomax_quantile
+from bayes_wtk.bayes.pilot import find_pilot
+from bayes_wtk.bayes.problem import Problem
+from bayes_wtk.data.estimator import estimator_parameters
+from bayes_wtk.statespace.gaussian import draw
+from bayes_wtk.statespace.whitening import whitening
+
+MAX_KEPT_NUMBERS = 50_000_000
+# Past this many static weights, sampling them is cheaper than integrating them out.
+_MAX_COLLAPSED_STATIC = 200
+_WATCHED_WEIGHTS = 48
+# A run that diverges is repeated once, with shorter steps.
+_TARGET_ACCEPTS = (0.85, 0.98)
+# In seconds. Threads whose calls are shorter spend their time handing over the GIL.
+_SHORTEST_PARALLEL_CALL = 2.5e-5
+_STATS = {name: name for name in ("diverging", "energy", "step_size", "n_steps")} | {
+    "depth": "tree_depth",
+    "maxdepth_reached": "reached_max_treedepth",
+    "mean_tree_accept": "acceptance_rate",
+}
+
+
+class Settings(NamedTuple):
+    draws: int
+    tune: int
+    chains: int
+    seed: int
+    n_jobs: int | None
+
+
+@estimator_parameters
+class SamplerParameters:
+    """The sampler's part of an estimator.
+
+    Parameters
+    ----------
+    draws, tune : the kept and the warm-up iterations of each of the `chains`.
+    random_state : a seed gives the same draws whatever `n_jobs` is.
+    n_jobs : how many chains run at once; None uses every core.
+    """
+
+    draws: int = 1000
+    tune: int = 400
+    chains: int = 4
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def _settings(self) -> Settings:
+        for name, least in (("draws", 8), ("tune", 10), ("chains", 1)):
+            value = getattr(self, name)
+            if not isinstance(value, int | np.integer) or value < least:
+                raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}.")
+        seed = make_seed(self.random_state)
+        return Settings(int(self.draws), int(self.tune), int(self.chains), seed, self.n_jobs)
+
+
+class Sample(NamedTuple):
+    scales: np.ndarray  # (chain, draw, scale)
+    weights: np.ndarray  # (chain, draw, weight), as `Problem.split` takes them
+    stats: xr.Dataset
+    convergence: Convergence
+    thinning: int  # one draw in this many was kept
+
+
+def make_seed(random_state: Any) -> int:
+    """Return an integer seed from a seed, a Generator, a RandomState or None."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sample:
+    """Draw from the posterior. The caller will store `numbers_per_draw` for each kept draw."""
+    size = max(numbers_per_draw, problem.n_weights) * settings.chains
+    n_kept = min(settings.draws, max(MAX_KEPT_NUMBERS // size, 1))
+    thinning = math.ceil(settings.draws / n_kept)
+    if thinning > 1:
+        warnings.warn(
+            f"To bound memory, one draw in {thinning} is kept: each has {numbers_per_draw:,} "
+            "weights. Convergence is judged on all draws.",
+            stacklevel=3,
+        )
+    # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
+    with threadpool_limits(1):
+        target = _Target(problem)
+        for accept in _TARGET_ACCEPTS:
+            result = _run(target, settings, accept, thinning)
+            if not result.convergence.divergences:
+                break
+    if not result.convergence.ok:
+        warnings.warn(result.convergence.message, ConvergenceWarning, stacklevel=3)
+    return result
+
+
+class _Target:
+    """The density that NUTS sees: of the free scales' θ, then z."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.pilot = problem, find_pilot(problem)
+        prior, walk, pilot = problem.prior, problem.walk, self.pilot
+        self.n_free = len(prior.free)
+        if problem.family.code == GAUSSIAN and len(walk.static_scale) <= _MAX_COLLAPSED_STATIC:
+            self.change, self.n_z = None, int(self.n_free == 0)
+            name, data = "collapsed", (*walk, *pilot.data)
+        else:
+            pooled = walk.static_scale == 0
+            self.change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
+            self.n_z = problem.n_weights
+            name, data = "whitened", (*walk, *self.change, *problem.rows, *problem.outcomes)
+        self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in data))
+        self._inputs = (pilot.excess, pilot.tail, prior.median[prior.free], prior.floor, prior.free)
+        self._inputs += data
+
+    def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = self._compiled(point, *self._inputs)
+        return float(value), gradient
+
+    def start(self, seed: int) -> np.ndarray:
+        rng = np.random.default_rng(seed)
+        theta = AT_KNEE + rng.uniform(-0.5, 0.5, self.n_free)
+        return np.concatenate([theta, rng.uniform(-1, 1, self.n_z)])
+
+    def unpack(self, point: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scales and weights at `point`; weights that are integrated out are drawn."""
+        problem, pilot = self.problem, self.pilot
+        excess = lomax_quantile(point[: self.n_free], pilot.excess, pilot.tail)
+        scales = problem.prior.scales(excess)
+        if self.change is None:
+            posterior = gaussian_posterior(scales, problem.walk, pilot.data)
+            return scales, draw(posterior, rng.standard_normal(problem.n_weights))
+        mapped = whitened_weights(scales, point[self.n_free :], problem.walk, self.change)
+        return scales, np.concatenate([mapped.path.ravel(), mapped.static])
+
+    def seconds_per_call(self) -> float:
+        point, seconds = self.start(0), []
+        for _ in range(4):
+            start = time.perf_counter()
+            self.log_density(point)
+            seconds.append(time.perf_counter() - start)
+        return min(seconds)
+
+
+class _Recorder:
+    """Stores each chain's draws as nutpie makes them.
+
+    nutpie would hold every weight of every draw, warm-up included, several times over. It does not
+    say which chain a callback serves, so each takes the next slot and reports that in the trace.
+    """
+
+    def __init__(self, target: _Target, settings: Settings, thinning: int) -> None:
+        self.target, self.tune, self.thinning = target, settings.tune, thinning
+        problem, chains, draws = target.problem, settings.chains, settings.draws
+        self.watched = _watched_weights(problem)
+        self.scales = np.empty((chains, draws, len(problem.prior.floor)))
+        self.traces = np.empty((chains, draws, len(self.watched)))
+        self.weights = np.empty((chains, math.ceil(draws / thinning), problem.n_weights))
+        self._slots = itertools.count()
+
+    def for_next_chain(self, *_: int) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+        slot, counter = next(self._slots), itertools.count(-self.tune)
+        rng = np.random.default_rng(0)
+
+        def record(point: np.ndarray) -> dict[str, np.ndarray]:
+            nonlocal rng
+            index = next(counter)
+            if index == 0:  # the chain's position is a seed that no thread's timing can change
+                rng = np.random.default_rng(point.view(np.uint64))
+            if index >= 0:
+                self.scales[slot, index], drawn = self.target.unpack(point, rng)
+                self.traces[slot, index] = drawn[self.watched]
+                if index % self.thinning == 0:
+                    self.weights[slot, index // self.thinning] = drawn
+            return {"place": np.array([slot, index], dtype=float)}
+
+        return record
+
+
+def _run(target: _Target, settings: Settings, accept: float, thinning: int) -> Sample:
+    recorder = _Recorder(target, settings, thinning)
+    model = from_pyfunc(
+        target.n_free + target.n_z,
+        lambda: target.log_density,
+        recorder.for_next_chain,
+        [np.dtype(float)],
+        [(2,)],
+        ["place"],
+        make_initial_point_fn=target.start,
+    )
+    cores = joblib.effective_n_jobs(-1 if settings.n_jobs is None else settings.n_jobs)
+    is_slow = target.seconds_per_call() > _SHORTEST_PARALLEL_CALL
+    trace = _nuts(model, settings, accept, min(cores, settings.chains) if is_slow else 1)
+    places = trace["posterior/place"].values.astype(int)
+    slots = places[:, 0, 0]
+    if (places[..., 1] != np.arange(settings.draws)).any() or len(set(slots)) < len(slots):
+        raise RuntimeError("nutpie did not hand over each draw once and in order.")
+    scales, weights = recorder.scales[slots], recorder.weights[slots]
+    stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS).drop_attrs()
+    checked = np.dstack([scales[..., target.problem.prior.free], recorder.traces[slots]])
+    convergence = Convergence.of(checked, stats["diverging"].values)
+    stats = stats.thin(draw=thinning).assign_coords(draw=np.arange(weights.shape[1]))
+    del recorder.weights  # nutpie keeps its callbacks alive
+    return Sample(scales[:, ::thinning], weights, stats, convergence, thinning)
+
+
+def _nuts(model: Any, settings: Settings, accept: float, cores: int) -> xr.DataTree:
+    total = settings.chains * (settings.tune + settings.draws)
+    with tqdm(total=total, desc="Sampling", disable=None, leave=False, file=sys.stderr) as bar:
+        # A blocking call would swallow Ctrl-C, and return half a sample.
+        sampler = nutpie.sample(
+            model,
+            draws=settings.draws,
+            tune=settings.tune,
+            chains=settings.chains,
+            cores=cores,
+            seed=settings.seed,
+            target_accept=accept,
+            save_warmup=False,
+            blocking=False,
+            progress_bar=False,
+            progress_callback=lambda chains: bar.update(
+                sum(chain.finished_draws for chain in chains) - bar.n
+            ),
+        )
+        try:
+            return sampler.wait()
+        except KeyboardInterrupt:
+            sampler.cancel()
+            raise
+
+
+def _watched_weights(problem: Problem) -> np.ndarray:
+    """Return the weights whose chains are checked: each path at a few steps, and static ones."""
+
+    def spaced(size: int, count: int) -> np.ndarray:
+        return np.unique(np.linspace(0, size - 1, min(size, count)).astype(int))
+
+    path, static = problem.split(np.arange(problem.n_weights))
+    steps = spaced(len(path), max(2, _WATCHED_WEIGHTS // max(path[0].size, 1)))
+    return np.append(path[steps], static.ravel()[spaced(static.size, _WATCHED_WEIGHTS)])

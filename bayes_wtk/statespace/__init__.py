@@ -1,0 +1,1 @@
+"""The random walk's linear algebra, on plain arrays."""
