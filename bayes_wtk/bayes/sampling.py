@@ -182,14 +182,14 @@ class _Recorder:
         self._slots = itertools.count()
 
     def for_next_chain(self, *_: int) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
-        slot, counter = next(self._slots), itertools.count(-self.tune)
-        rng = np.random.default_rng(0)
+        counter = itertools.count(-self.tune)
+        slot, rng = -1, np.random.default_rng(0)
 
         def record(point: np.ndarray) -> dict[str, np.ndarray]:
-            nonlocal rng
+            nonlocal slot, rng
             index = next(counter)
             if index == 0:  # the chain's position is a seed that no thread's timing can change
-                rng = np.random.default_rng(point.view(np.uint64))
+                slot, rng = next(self._slots), np.random.default_rng(point.view(np.uint64))
             if index >= 0:
                 self.scales[slot, index], drawn = self.target.unpack(point, rng)
                 self.traces[slot, index] = drawn[self.watched]
