@@ -1,0 +1,111 @@
+"""Collections of series, as one (series, channel, time) array in which NaN marks what is absent.
+
+NaN at the end of a series is padding; anywhere else it is a gap.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+
+def as_collection(X: Any, name: str = "X") -> np.ndarray:
+    """Return a 2-D array, a 3-D array or a ragged list as (series, channel, time) floats."""
+    is_ragged = isinstance(X, list | tuple) or (
+        getattr(X, "ndim", None) == 1 and np.asarray(X).dtype == object
+    )
+    values = _pad(list(X), name) if is_ragged else _floats(X, name)
+    if values.ndim not in (2, 3):
+        raise ValueError(
+            f"{name} must be a collection of series, but has shape {values.shape}. Reshape your "
+            "data to (series, time) or (series, channel, time), or pass a list of series."
+        )
+    if values.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {values.shape}.")
+    values = values.reshape(len(values), -1, values.shape[-1])
+    for is_wrong, fault in (
+        (np.isinf(values).any(axis=(1, 2)), "holds an infinite value (inf)"),
+        (np.isnan(values).any(axis=1).all(axis=1), "has no values: every step is missing (NaN)"),
+    ):
+        if is_wrong.any():
+            raise ValueError(f"Series {np.argmax(is_wrong)} of {name} {fault}.")
+    return np.ascontiguousarray(values[:, :, : series_lengths(values).max()])
+
+
+def series_lengths(collection: np.ndarray) -> np.ndarray:
+    """Return the length of each series without its padding."""
+    present = ~np.isnan(collection).all(axis=1)
+    return present.shape[1] - np.argmax(present[:, ::-1], axis=1)
+
+
+def as_equal_length(X: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """Return `X` as a (series, channel, time) array without padding or gaps, or raise.
+
+    `shape` is the (channel, time) shape of the series that a model was fitted on.
+    """
+    collection = as_collection(X)
+    lengths = series_lengths(collection)
+    if lengths.min() < lengths.max():
+        raise ValueError(
+            f"A weight for each position needs series of equal length, but series "
+            f"{lengths.argmin()} has {lengths.min()} steps and series {lengths.argmax()} has "
+            f"{lengths.max()} (trailing NaN is padding). Resample them, or use WTKClassifier."
+        )
+    if np.isnan(collection).any():
+        series, _, step = np.argwhere(np.isnan(collection))[0]
+        raise ValueError(
+            f"A weight for each position needs series without gaps, but series {series} is "
+            f"missing (NaN) at step {step}. Fill the gaps, or use WTKClassifier."
+        )
+    if shape is not None and collection.shape[1:] != tuple(shape):
+        raise ValueError(
+            f"The series have {collection.shape[1]} channel(s) and {collection.shape[2]} steps, "
+            f"but the model was fitted on {shape[0]} channel(s) and {shape[1]} steps."
+        )
+    return collection
+
+
+def check_channels(collection: np.ndarray, other: np.ndarray) -> None:
+    """Raise unless the two collections have equally many channels."""
+    if collection.shape[1] != other.shape[1]:
+        raise ValueError(
+            f"Series with {collection.shape[1]} channel(s) cannot be compared with series with "
+            f"{other.shape[1]}. A series is (time,) or (channel, time)."
+        )
+
+
+def _floats(values: Any, name: str) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise TypeError("Sparse input is not supported: pass a dense array.")
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    try:
+        return array.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers only: {error}") from error
+
+
+def _pad(items: list[Any], name: str) -> np.ndarray:
+    series = [_floats(item, f"Series {k} of {name}") for k, item in enumerate(items)]
+    if not series:
+        raise ValueError(f"{name} holds no series.")
+    for k, values in enumerate(series):
+        if values.ndim not in (1, 2):
+            raise ValueError(
+                f"Series {k} of {name} has shape {values.shape}, but a series is (time,) or "
+                "(channel, time). Reshape your data; put a single series in a list."
+            )
+    series = [np.atleast_2d(values) for values in series]
+    padded = np.full((len(series), len(series[0]), max(s.shape[1] for s in series)), np.nan)
+    for k, values in enumerate(series):
+        if len(values) != len(series[0]):
+            raise ValueError(
+                f"Series {k} of {name} has {len(values)} channel(s), but series 0 has "
+                f"{len(series[0])}. A series is (time,) or (channel, time)."
+            )
+        padded[k, :, : values.shape[1]] = values
+    return padded

@@ -1,0 +1,9 @@
+from .classifier import WTKClassifier as WTKClassifier
+from .explanation import Explanation as Explanation
+from .features import WTKFeatures as WTKFeatures
+from .history import KreinHistoryClassifier as KreinHistoryClassifier
+from .history import KreinHistoryRegressor as KreinHistoryRegressor
+from .krein import KreinSVC as KreinSVC
+from .krein import KreinSVR as KreinSVR
+from .matrices import rconvolution_kernel as rconvolution_kernel
+from .matrices import wtk_kernel as wtk_kernel

@@ -1,0 +1,279 @@
+"""Kreĭn machines on each row of a table and the recent history behind it."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import gen_batches
+
+from bayes_wtk.data.design import Rows, TrainingRows
+from bayes_wtk.data.estimator import (
+    TableEstimator,
+    class_target,
+    estimator_parameters,
+    numeric_target,
+)
+from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores, within
+from bayes_wtk.kernels.history_kernel import Cases, RowMetric, channel_weights
+from bayes_wtk.kernels.krein import KreinSVC, KreinSVR
+from bayes_wtk.kernels.panel import Panel
+from bayes_wtk.transport.subsequences import Subsequences, check_count, window_length
+
+# (λ for histories, λ for rows), in units of the mean distance. Ties go to the first.
+_GAMMAS = tuple(product((0.02, 0.2), (0.1, 0.6)))
+_PENALTIES = (3.0, 0.3, 30.0)
+_TUNING_ROWS = 2000
+_ROWS_PER_CHUNK = 4000
+
+
+@estimator_parameters
+class _KreinHistory(TableEstimator):
+    history: int = 8
+    window: float = 0.5
+    C: float | None = None
+    n_landmarks: int = 300
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    def _new_machine(self, C: float) -> Any:
+        raise NotImplementedError
+
+    def _loss(self, machine: Any, kernel: np.ndarray, outcome: np.ndarray) -> float:
+        raise NotImplementedError
+
+    def _expected(self, kernel: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        """Return the (rows, targets) expected target, on the scale of the histories."""
+        raise NotImplementedError
+
+    def _fit_panel(self, rows: Rows, target: np.ndarray) -> Cases:
+        check_count(self.history, "history")
+        check_count(self.n_landmarks, "n_landmarks")
+        features = self._features(rows)
+        panel, record = Panel.of(_entities(rows), rows.position, np.hstack([features, target]))
+        self.panel_ = panel
+        return Cases(features, record, panel.histories(panel.entity, panel.position, self.history))
+
+    def _fit_machine(
+        self, training: TrainingRows, cases: Cases, target: np.ndarray, outcome: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Fit `machine_` to `outcome`; return the training kernel and its landmarks."""
+        cut = Subsequences(window_length(self.window, self.history))
+        if cut.window > self.history:
+            raise ValueError(f"window={self.window} is longer than history={self.history}.")
+        # Sorting within each step makes the fit independent of the order of the table's rows.
+        order = np.lexsort((*cases.features.T, outcome, cases.record, training.step))
+        shuffled = order[np.random.default_rng(self.random_state).permutation(len(order))]
+        chosen = shuffled[: self.n_landmarks]
+        landmarks = np.sort(chosen) if len(chosen) < len(order) else None
+        self.metric_ = RowMetric(cases.take(np.sort(chosen)), cut, channel_weights(cases, target))
+
+        sample = np.sort(shuffled[: max(_TUNING_ROWS, self.n_landmarks)])
+        distances = self.metric_.distances(cases.take(sample), self.n_jobs)
+        typical = distances.mean(axis=(1, 2))
+        typical[typical == 0] = 1.0
+        distances /= typical[:, None, None]
+        gammas, self.C_ = self._tune(
+            distances, outcome[sample], training.step[sample], within(sample, landmarks)[1]
+        )
+        self.gammas_ = np.array(gammas) / typical
+        if len(sample) == len(order):
+            kernel = np.exp(-np.tensordot(gammas, distances, 1))
+        else:
+            kernel = np.concatenate([self._kernel(chunk) for chunk in _chunks(cases)])
+        self.machine_ = self._new_machine(self.C_).fit(kernel, outcome, landmarks)
+        self.eigenvalues_ = self.machine_.eigenvalues_
+        return kernel, landmarks
+
+    def _tune(
+        self,
+        distances: np.ndarray,
+        outcome: np.ndarray,
+        step: np.ndarray,
+        landmarks: np.ndarray | None,
+    ) -> tuple[tuple[float, float], float]:
+        """Return the λs and C that best predict the last quarter of the rows from earlier steps."""
+        penalties = _PENALTIES if self.C is None else (self.C,)
+        is_late = step >= step[len(step) * 3 // 4]
+        train = np.flatnonzero(~is_late)
+        columns, own = within(train, landmarks)
+        if len(columns) < 2 or not self._can_learn(outcome[train], outcome):
+            return _GAMMAS[0], penalties[0]
+        losses = {}
+        for gammas in _GAMMAS:
+            kernel = np.exp(-np.tensordot(gammas, distances[:, :, columns], 1))
+            for C in penalties:
+                machine = self._new_machine(C).fit(kernel[train], outcome[train], own)
+                losses[gammas, C] = round(self._loss(machine, kernel[is_late], outcome[is_late]), 6)
+        return min(losses, key=losses.__getitem__)
+
+    def _can_learn(self, early: np.ndarray, outcome: np.ndarray) -> bool:
+        return True
+
+    def _features(self, rows: Rows) -> np.ndarray:
+        """Centre each column that varies, and divide it by its jump or by two deviations."""
+        design = self.design_
+        varies = design.spread > 0
+        unit = np.where(design.jump > 0, design.jump, 2 * design.spread)
+        centred = rows.x * design.scale + (design.center - design.mean)
+        return centred[:, varies] / unit[varies]
+
+    def _kernel(self, cases: Cases) -> np.ndarray:
+        return np.exp(-np.tensordot(self.gammas_, self.metric_.distances(cases, self.n_jobs), 1))
+
+    def _predict_cases(self, cases: Cases) -> np.ndarray:
+        return np.concatenate(
+            [self._expected(self._kernel(chunk), chunk.latest) for chunk in _chunks(cases)]
+        )
+
+    def _predict_rows(self, rows: Rows) -> np.ndarray:
+        features = self._features(rows)
+        queries, record = Panel.of(_entities(rows), rows.position, features)
+        members = np.split(np.argsort(record, kind="stable"), np.cumsum(np.bincount(record))[:-1])
+
+        def predict_records(records: np.ndarray, histories: np.ndarray) -> np.ndarray:
+            blocks = [
+                features[members[k]] if k >= 0 else history[None, : features.shape[1], -1]
+                for k, history in zip(records, histories, strict=True)
+            ]
+            sizes = np.array([len(block) for block in blocks])
+            owner = np.repeat(np.arange(len(blocks)), sizes)
+            expected = self._predict_cases(Cases(np.concatenate(blocks), owner, histories))
+            return np.add.reduceat(expected, np.cumsum(sizes) - sizes) / sizes[:, None]
+
+        histories = self.panel_.unroll(queries, self.history, predict_records)
+        return self._predict_cases(Cases(features, record, histories))
+
+
+@estimator_parameters
+class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
+    """Kreĭn support vector regression on each row and the shape of its recent history.
+
+        y = ρ · latest + f(row)      k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|₁)
+
+    A row's history is the last steps of its entity, or of the whole table: the mean features and
+    target of each. W is the Wasserstein distance between histories; as it ignores where a shape
+    sits, |r - s|₁ compares the rows' own features and `latest`, the last known target. ρ in [0, 1]
+    comes from least squares; the λs and C from predicting the last quarter of the rows.
+
+    A history holds only targets from before its row's time. Past the training steps it holds the
+    model's own predictions, with the features of the earlier rows in the same call to `predict`.
+    With `exposure` the rate is modelled and counts are predicted. `static` has no effect.
+
+    Parameters
+    ----------
+    history : the number of steps in a history.
+    window : the length of a history's subsequences, or their fraction of it.
+    C : the penalty on errors; None chooses it.
+    n_landmarks : with more rows than this, that many are drawn with `random_state` as landmarks,
+        and the loss is squared.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table with a time column."""
+        training, series = self._fit_design(X, y)
+        values, exposure = numeric_target(series), training.rows.exposure
+        is_count = values.min() >= 0 and (exposure is not None or not (values % 1).any())
+        rate = values if exposure is None else values / exposure
+        self.center_, self.scale_ = rate.mean(), 2 * rate.std() or 1.0
+        self._floor = -self.center_ / self.scale_ if is_count else -np.inf
+        target = (rate[:, None] - self.center_) / self.scale_
+        cases = self._fit_panel(training.rows, target)
+        latest = cases.latest
+        self.persistence_ = float(np.clip(np.linalg.lstsq(latest, target)[0].item(), 0, 1))
+        residual = target - self.persistence_ * latest
+        self._residual_scale = max(residual.std(), 1e-9)
+        self._fit_machine(training, cases, residual, residual[:, 0] / self._residual_scale)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the expected target of rows at any time: seen, in a gap, or future."""
+        rows = self._encode(X)
+        rate = self.scale_ * self._predict_rows(rows)[:, 0] + self.center_
+        rate = np.maximum(rate, 0) if np.isfinite(self._floor) else rate
+        return rate if rows.exposure is None else rate * rows.exposure
+
+    def _new_machine(self, C: float) -> KreinSVR:
+        return KreinSVR(C)
+
+    def _loss(self, machine: KreinSVR, kernel: np.ndarray, outcome: np.ndarray) -> float:
+        return np.mean((machine.predict(kernel) - outcome) ** 2)
+
+    def _expected(self, kernel: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        residual = self._residual_scale * self.machine_.predict(kernel)[:, None]
+        return np.maximum(self.persistence_ * latest + residual, self._floor)
+
+
+@estimator_parameters
+class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
+    """A Kreĭn SVM on each row and the shape of its recent history, binary or multiclass.
+
+        k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|₁)
+
+    The kernel and the parameters are those of `KreinHistoryRegressor`; a history's targets are
+    each step's class shares. Probabilities come from a logistic fit to cross-validated scores, and
+    `predict` gives the most probable class.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to a table with a time column."""
+        if self.exposure is not None:
+            raise ValueError("exposure is for counts. Use KreinHistoryRegressor, or drop it.")
+        training, series = self._fit_design(X, y)
+        self.classes_, codes = class_target(series)
+        indicators = np.eye(len(self.classes_))[codes]
+        self._shares = indicators.mean(axis=0)
+        target = indicators - self._shares
+        cases = self._fit_panel(training.rows, target)
+        kernel, landmarks = self._fit_machine(training, cases, target, codes)
+        scores, held_out = held_out_scores(self.machine_, kernel, codes, landmarks)
+        if len(np.unique(held_out)) == len(self.classes_):
+            self._logits = _logistic_map(scores, held_out)
+        else:
+            sharpness = fit_sharpness(scores, held_out)
+            self._logits = sharpness * np.eye(len(self.classes_)), np.zeros(len(self.classes_))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the (rows, classes) probabilities at any time: seen, in a gap, or future."""
+        return np.clip(self._predict_rows(self._encode(X)) + self._shares, 0, 1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's most probable class."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _new_machine(self, C: float) -> KreinSVC:
+        return KreinSVC(C)
+
+    def _can_learn(self, early: np.ndarray, outcome: np.ndarray) -> bool:
+        return len(np.unique(early)) == len(self.classes_)
+
+    def _loss(self, machine: KreinSVC, kernel: np.ndarray, outcome: np.ndarray) -> float:
+        margin = machine.class_scores(kernel)[np.arange(len(outcome)), outcome]
+        return np.mean(np.maximum(1 - margin, 0) ** 2)
+
+    def _expected(self, kernel: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        slopes, intercepts = self._logits
+        logits = self.machine_.class_scores(kernel) @ slopes + intercepts
+        return softmax(logits, axis=1) - self._shares
+
+
+def _logistic_map(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slopes and intercepts that take scores to each class's logit."""
+    size = scores.std(axis=0).mean() or 1.0
+    fit = LogisticRegression(solver="newton-cholesky").fit(scores / size, codes)
+    spread = np.array([[0.0, 1.0]]) if scores.shape[1] == 2 else np.eye(scores.shape[1])
+    return fit.coef_.T @ spread / size, fit.intercept_ @ spread
+
+
+def _entities(rows: Rows) -> np.ndarray:
+    return np.zeros(len(rows.position), dtype=int) if rows.entity is None else rows.entity
+
+
+def _chunks(cases: Cases) -> list[Cases]:
+    return [cases.take(rows) for rows in gen_batches(len(cases.record), _ROWS_PER_CHUNK)]

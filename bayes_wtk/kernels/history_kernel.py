@@ -1,0 +1,67 @@
+"""The kernel between rows of a table: their recent histories, and the rows themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bayes_wtk.transport.distances import distance_matrix
+from bayes_wtk.transport.subsequences import Subsequences
+
+
+class Cases(NamedTuple):
+    """Rows to compare. Rows with the same `record` share a history, and so its distances."""
+
+    features: np.ndarray  # (rows, features)
+    record: np.ndarray  # (rows,) position in `histories`
+    histories: np.ndarray  # (records, features + targets, steps)
+
+    @property
+    def latest(self) -> np.ndarray:
+        """(rows, targets) the last known target."""
+        return self.histories[self.record, self.features.shape[1] :, -1]
+
+    def take(self, rows: np.ndarray | slice) -> Cases:
+        used, record = np.unique(self.record[rows], return_inverse=True)
+        return Cases(self.features[rows], record, self.histories[used])
+
+
+@dataclass(frozen=True)
+class RowMetric:
+    """The two distances from any row to the `landmarks`.
+
+    Attributes
+    ----------
+    cut : the subsequences of a history.
+    weights : (features + targets,) how much each channel counts.
+    """
+
+    landmarks: Cases
+    cut: Subsequences
+    weights: np.ndarray
+
+    def distances(self, cases: Cases, n_jobs: int | None) -> np.ndarray:
+        """Return (2, rows, landmarks): Wasserstein between histories, and L1 between rows."""
+        both = (cases, self.landmarks)
+        histories, reference = (part.histories * self.weights[:, None] for part in both)
+        rows = [np.hstack([part.features, part.latest]) * self.weights for part in both]
+        between = distance_matrix(self.cut, histories, reference, n_jobs)
+        return np.stack(
+            [between[:, self.landmarks.record][cases.record], cdist(*rows, "cityblock")]
+        )
+
+
+def channel_weights(cases: Cases, target: np.ndarray) -> np.ndarray:
+    """Weight each feature and the latest target by the root of its correlation with the target.
+
+    Otherwise many idle columns would drown the few that matter.
+    """
+    inputs = np.hstack([cases.features, cases.latest])
+    inputs, target = inputs - inputs.mean(axis=0), target - target.mean(axis=0)
+    sizes = np.outer(np.linalg.norm(inputs, axis=0), np.linalg.norm(target, axis=0))
+    correlation = np.abs(inputs.T @ target) / np.maximum(sizes, 1e-12)
+    # The floor keeps a column that acts only through a curve or an interaction.
+    return np.sqrt(np.maximum(correlation.max(axis=1), 0.05))

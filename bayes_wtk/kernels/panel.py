@@ -1,0 +1,90 @@
+"""A table as one series for each entity, and the recent history behind any row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+# Rows this many steps past the last record are forecast as if they were just this far.
+_MAX_SKIPPED = 500
+
+type Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One record for each entity and time: the mean of its rows. Sorted by entity, then time.
+
+    Attributes
+    ----------
+    entity, position : (records,) whose each is, and when.
+    values : (records, channels) the features, then the target; 0 is the training mean.
+    """
+
+    entity: np.ndarray
+    position: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(
+        cls, entity: np.ndarray, position: np.ndarray, values: np.ndarray
+    ) -> tuple[Panel, np.ndarray]:
+        """Return the panel of these rows, and each row's record."""
+        keys, record = np.unique(_keys(entity, position), return_inverse=True)
+        return cls(keys.real.astype(int), keys.imag, _means(values, record)), record
+
+    def histories(self, entity: np.ndarray, position: np.ndarray, length: int) -> np.ndarray:
+        """Return the (queries, channels, length) records strictly before each position.
+
+        Before an entity's first record, its history is the training mean.
+        """
+        stop = np.searchsorted(_keys(self.entity, self.position), _keys(entity, position))
+        records = stop[:, None] + np.arange(-length, 0)
+        exists = records >= np.searchsorted(self.entity, entity)[:, None]
+        values = self.values[np.maximum(records, 0)] * exists[..., None]
+        return np.ascontiguousarray(values.transpose(0, 2, 1))
+
+    @property
+    def cadence(self) -> float:
+        """The usual time between two records of one entity."""
+        gaps = np.diff(self.position)[np.diff(self.entity) == 0]
+        return float(np.median(gaps)) if len(gaps) else np.inf
+
+    def unroll(self, queries: Panel, length: int, predict: Predictor) -> np.ndarray:
+        """Return the histories of `queries`, whose values are features only.
+
+        Past this panel's last time, each query extends its entity's history, with the target
+        from `predict(records, histories)`. A step that no query covers is predicted too, as
+        record -1, and repeats the latest features.
+        """
+        histories = self.histories(queries.entity, queries.position, length)
+        origin, cadence = self.position.max(), self.cadence
+        future = np.flatnonzero(queries.position > origin)
+        _, first, counts = np.unique(queries.entity[future], return_index=True, return_counts=True)
+        head, stop = future[first], future[first] + counts
+        current, now = histories[head], np.full(len(head), origin)
+        while len(head):
+            now = np.maximum(now, queries.position[head] - _MAX_SKIPPED * cadence)
+            is_due = queries.position[head] - now < 1.5 * cadence
+            histories[head[is_due]] = current[is_due]
+            latest = current[:, : queries.values.shape[1], -1]
+            features = np.where(is_due[:, None], queries.values[head], latest)
+            record = np.hstack([features, predict(np.where(is_due, head, -1), current)])
+            current = np.concatenate([current[:, :, 1:], record[:, :, None]], axis=2)
+            now = np.where(is_due, queries.position[head], now + cadence)
+            head = head + is_due
+            head, stop, current, now = (part[head < stop] for part in (head, stop, current, now))
+        return histories
+
+
+def _keys(entity: np.ndarray, position: np.ndarray) -> np.ndarray:
+    # Complex numbers sort by their real part, then by their imaginary part.
+    return entity + 1j * position
+
+
+def _means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    share = 1 / np.bincount(group)[group]
+    return sparse.csr_array((share, (group, np.arange(len(group))))) @ values

@@ -1,0 +1,150 @@
+"""The network simplex method, for transport between bags of different sizes.
+
+The basis is a spanning tree over the n rows (nodes 0 to n - 1) and the m columns (the nodes after
+them). It is kept in preorder, so every subtree is a slice and a pivot only moves slices.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import njit
+
+from bayes_wtk.transport.scans import cheapest
+
+_TOLERANCE = 1e-14  # of the largest cost
+_CANDIDATE_ROWS = 4
+# The rows of the table that holds the tree. FLOW is on the edge to the parent.
+_PARENT, _FLOW, _SIZE, _PLACE, _ORDER, _SPARE = range(6)
+
+
+@njit(cache=True, nogil=True)
+def solve_transport(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows, columns and masses of an optimal plan between uniform distributions."""
+    n, m = cost.shape
+    # Masses are whole numbers, perturbed so that no basis is degenerate and none can recur.
+    unit = 2 * n + 2
+    tree = _northwest_corner(n, m, unit)
+    # A row's entry is minus its dual and a column's is its dual, so a pivot shifts both alike.
+    potential = np.zeros(n + m)
+    tolerance = _TOLERANCE * cost.max()
+    while True:
+        # Each pass starts from potentials that are free of accumulated rounding.
+        for place in range(1, n + m):
+            node = tree[_ORDER, place]
+            parent = tree[_PARENT, node]
+            step = -cost[node, parent - n] if node < n else cost[parent, node - n]
+            potential[node] = potential[parent] + step
+        if _improve(cost, tree, potential, tolerance) == 0:
+            break
+    rows, columns = np.empty(n + m - 1, np.int64), np.empty(n + m - 1, np.int64)
+    mass = np.empty(n + m - 1)
+    for node in range(1, n + m):
+        rows[node - 1] = min(node, tree[_PARENT, node])
+        columns[node - 1] = max(node, tree[_PARENT, node]) - n
+        mass[node - 1] = (tree[_FLOW, node] + n) // unit / (n * m)
+    return rows, columns, mass
+
+
+@njit(cache=True)
+def _northwest_corner(n: int, m: int, unit: int) -> np.ndarray:
+    """Return the tree of the plan that keeps the subsequences in order of time."""
+    tree = np.zeros((6, n + m), np.int64)
+    i, j, node = 0, 0, n
+    supply, demand = m * unit + 1, n * unit + (n if m == 1 else 0)
+    for place in range(1, n + m):
+        flow = min(supply, demand)
+        tree[_PARENT, node] = n + j if node < n else i
+        tree[_FLOW, node], tree[_PLACE, node], tree[_ORDER, place] = flow, place, node
+        supply, demand = supply - flow, demand - flow
+        if supply == 0:
+            i, supply = i + 1, m * unit + 1
+            node = i
+        else:
+            j, demand = j + 1, n * unit + (n if j == m - 2 else 0)
+            node = n + j
+    for place in range(n + m - 1, -1, -1):
+        node = tree[_ORDER, place]
+        tree[_SIZE, node] += 1
+        if place:
+            tree[_SIZE, tree[_PARENT, node]] += tree[_SIZE, node]
+    return tree
+
+
+@njit(cache=True)
+def _improve(cost: np.ndarray, tree: np.ndarray, potential: np.ndarray, tolerance: float) -> int:
+    """Price every row once, pivoting on the best edge of each few; return the number of pivots."""
+    n = len(cost)
+    duals = potential[n:]
+    n_groups = -(-n // _CANDIDATE_ROWS)
+    n_pivots = 0
+    for group in range(n_groups):
+        best, row, column = -tolerance, -1, -1
+        for i in range(group, n, n_groups):
+            j = cheapest(cost, i, duals, potential[i])
+            reduced = cost[i, j] - duals[j] + potential[i]
+            if reduced < best and tree[_PARENT, i] != n + j and tree[_PARENT, n + j] != i:
+                best, row, column = reduced, i, n + j
+        if row >= 0:
+            _pivot(tree, potential, n, row, column, best)
+            n_pivots += 1
+    return n_pivots
+
+
+@njit(inline="always")
+def _pivot(
+    tree: np.ndarray, potential: np.ndarray, n: int, row: int, column: int, reduced: float
+) -> None:
+    # Climb to the apex of the cycle. Flow falls above rows on one side and columns on the other.
+    x, y, flow, leaving = row, column, np.iinfo(np.int64).max, -1
+    while x != y:
+        if tree[_SIZE, x] < tree[_SIZE, y]:
+            if x < n and tree[_FLOW, x] < flow:
+                flow, leaving = tree[_FLOW, x], x
+            x = tree[_PARENT, x]
+        else:
+            if y >= n and tree[_FLOW, y] < flow:
+                flow, leaving = tree[_FLOW, y], y
+            y = tree[_PARENT, y]
+    apex = x
+    inner, outer, shift = (row, column, -reduced) if leaving < n else (column, row, reduced)
+    start, size = tree[_PLACE, leaving], tree[_SIZE, leaving]
+    for end, change in ((outer, size), (tree[_PARENT, leaving], -size)):
+        node = end
+        while node != apex:
+            tree[_FLOW, node] += flow if (node < n) != ((outer < n) == (change > 0)) else -flow
+            tree[_SIZE, node] += change
+            node = tree[_PARENT, node]
+
+    # Hang the subtree under the leaving edge from `inner`, reversing the path between the two.
+    node, parent, carried = inner, outer, flow
+    filled, hole = 0, tree[_PLACE, inner]
+    while parent != leaving:
+        first, done = tree[_PLACE, node], filled
+        for place in range(first, hole):
+            tree[_SPARE, filled] = tree[_ORDER, place]
+            filled += 1
+        for place in range(hole + done, first + tree[_SIZE, node]):
+            tree[_SPARE, filled] = tree[_ORDER, place]
+            filled += 1
+        above = tree[_PARENT, node]
+        above_flow = tree[_FLOW, node] + (-flow if (node < n) == (inner < n) else flow)
+        tree[_PARENT, node], tree[_FLOW, node], tree[_SIZE, node] = parent, carried, size - done
+        node, parent, carried, hole = above, node, above_flow, first
+
+    # Move its slice to just after `outer`.
+    target = tree[_PLACE, outer] + 1
+    if target <= start:
+        for place in range(start - 1, target - 1, -1):
+            _put(tree, tree[_ORDER, place], place + size)
+    else:
+        for place in range(start + size, target):
+            _put(tree, tree[_ORDER, place], place - size)
+        target -= size
+    for k in range(size):
+        _put(tree, tree[_SPARE, k], target + k)
+        potential[tree[_SPARE, k]] += shift
+
+
+@njit(inline="always")
+def _put(tree: np.ndarray, node: int, place: int) -> None:
+    tree[_ORDER, np.uintp(place)], tree[_PLACE, np.uintp(node)] = node, place
