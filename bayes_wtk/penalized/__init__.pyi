@@ -1,0 +1,2 @@
+from .estimators import PenalizedClassifier as PenalizedClassifier
+from .estimators import PenalizedRegressor as PenalizedRegressor
