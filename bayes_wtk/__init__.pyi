@@ -9,6 +9,7 @@ from .data import RollingOrigin as RollingOrigin
 from .data import make_random_walk as make_random_walk
 from .data import read_series as read_series
 from .data import read_table as read_table
+from .kernels import Explanation as Explanation
 from .kernels import KreinHistoryClassifier as KreinHistoryClassifier
 from .kernels import KreinHistoryRegressor as KreinHistoryRegressor
 from .kernels import KreinSVC as KreinSVC
@@ -22,6 +23,8 @@ from .penalized import PenalizedClassifier as PenalizedClassifier
 from .penalized import PenalizedRegressor as PenalizedRegressor
 from .penalized import PenalizedSeriesClassifier as PenalizedSeriesClassifier
 from .report import compare as compare
+from .report.alignment import plot_alignment as plot_alignment
+from .transport import TransportPlan as TransportPlan
 from .transport import pairwise_wtk as pairwise_wtk
 from .transport import transport_plan as transport_plan
 from .transport import wtk_distance as wtk_distance

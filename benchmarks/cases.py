@@ -59,8 +59,12 @@ def real_cases(folder: Path) -> dict[str, Case]:
     return {
         "anes": case(read("anes_vote"), "rvote", voter, "bernoulli", time="year"),
         "bank": case(read("bank_marketing"), "subscribed", client, "bernoulli", time="period"),
-        "measles": case(measles, "count", [], "negative_binomial", time="year", exposure="exposure"),
-        "gapminder": case(gapminder, "lifeExp", ["log_gdp"], "gaussian", time="year", entity="country"),
+        "measles": case(
+            measles, "count", [], "negative_binomial", time="year", exposure="exposure"
+        ),
+        "gapminder": case(
+            gapminder, "lifeExp", ["log_gdp"], "gaussian", time="year", entity="country"
+        ),
         "bike": case(bike, "cnt", weather, "student_t", time="dteday"),
         "usmacro": case(macro, "inf", ["inf_lag", "une_lag", "tbi_lag"], "gaussian", time="date"),
     }

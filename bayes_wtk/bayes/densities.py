@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_wtk.bayes.likelihoods import Outcomes, log_likelihood
-from bayes_wtk.statespace.gaussian import Posterior, condition, evidence
-from bayes_wtk.statespace.lanes import inlined, kernel
+from bayes_wtk.statespace.gaussian import Posterior, condition, draw, evidence
+from bayes_wtk.statespace.lanes import kernel
 from bayes_wtk.statespace.quadratic import Quadratic
 from bayes_wtk.statespace.recursion import step_matrix
 from bayes_wtk.statespace.rows import PaddedRows, predictor, predictor_transpose
@@ -32,7 +32,7 @@ class Walk(NamedTuple):
     static_scale: np.ndarray  # (outputs s,) prior scale of the static weights; 0 where it is τ
 
 
-@inlined
+@kernel
 def _prior_scales(walk: Walk, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     step_scale, static_scale = np.empty(len(walk.first)), walk.static_scale.copy()
     for i in range(len(step_scale)):
@@ -43,7 +43,7 @@ def _prior_scales(walk: Walk, scales: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return step_matrix(walk.first, step_scale, walk.root_gaps), static_scale
 
 
-@inlined
+@kernel
 def _sum_by_scale(by_step: np.ndarray, n_scales: int) -> np.ndarray:
     by_scale = np.zeros(n_scales)
     for i in range(by_step.shape[1]):
@@ -82,8 +82,20 @@ def collapsed(scales: np.ndarray, z: np.ndarray, *arrays: np.ndarray) -> Density
 
 
 @kernel
-def whitened_weights(scales: np.ndarray, z: np.ndarray, walk: Walk, change: Whitening) -> Mapped:
-    """Return the weights that z stands for."""
+def collapsed_weights(scales: np.ndarray, z: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
+    """Turn standard normals into a draw of the weights that `collapsed` integrates out."""
+    return draw(gaussian_posterior(scales, Walk(*arrays[:3]), Quadratic(*arrays[3:])), z)
+
+
+@kernel
+def whitened_weights(scales: np.ndarray, z: np.ndarray, *arrays: np.ndarray) -> np.ndarray:
+    """Return the weights that z stands for in `whitened`."""
+    mapped = _map(scales, z, Walk(*arrays[:3]), Whitening(*arrays[3:7]))
+    return np.concatenate((mapped.path.ravel(), mapped.static))
+
+
+@kernel
+def _map(scales: np.ndarray, z: np.ndarray, walk: Walk, change: Whitening) -> Mapped:
     steps, static_scale = _prior_scales(walk, scales)
     return to_weights(change, scales[NOISE] ** -2, steps, static_scale, scales[TAU], z)
 
@@ -93,7 +105,7 @@ def whitened(scales: np.ndarray, z: np.ndarray, *arrays: np.ndarray) -> Density:
     """Return any family's log density in z, without the scales' own prior."""
     walk, change = Walk(*arrays[:3]), Whitening(*arrays[3:7])
     rows, outcomes = PaddedRows(*arrays[7:10]), Outcomes(*arrays[10:])
-    mapped = whitened_weights(scales, z, walk, change)
+    mapped = _map(scales, z, walk, change)
 
     n_steps, n_outputs = len(mapped.path), outcomes.contrasts.shape[1]
     k, s = len(walk.first) // n_outputs, len(mapped.static) // n_outputs

@@ -62,10 +62,7 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator):
         n_classes = 1 if table.classes is None else len(table.classes)
         drawn = sample(problem, settings, n_classes * len(table.design.grid) * len(table.drifts))
         posterior = table.posterior(problem, drawn)
-        self.idata_ = xr.DataTree.from_dict(
-            {"posterior": posterior, "sample_stats": drawn.stats, "observed_data": table.observed()}
-        )
-        self.idata_.attrs["convergence"] = drawn.convergence.message
+        self.idata_ = drawn.to_datatree(posterior, table.observed())
         self.weights_ = posterior["weights"].mean(("chain", "draw"), skipna=False)
         if "entity_effects" in posterior:
             self.entity_effects_ = posterior["entity_effects"].mean(("chain", "draw"))

@@ -31,7 +31,7 @@ class ScalePrior(NamedTuple):
     def scales(self, excess: np.ndarray) -> np.ndarray:
         """Return all scales, given how far the free ones lie above their floors."""
         scales = self.floor.copy()
-        scales[self.free] += excess
+        scales[self.median > 0] += excess
         return scales
 
 

@@ -21,18 +21,15 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from bayes_wtk.bayes.convergence import Convergence
-from bayes_wtk.bayes.densities import gaussian_posterior, whitened_weights
+from bayes_wtk.bayes.densities import collapsed_weights, whitened_weights
 from bayes_wtk.bayes.likelihoods import GAUSSIAN
 from bayes_wtk.bayes.marginal_model import AT_KNEE, compile_log_density, lomax_quantile
 from bayes_wtk.bayes.pilot import find_pilot
 from bayes_wtk.bayes.problem import Problem
 from bayes_wtk.data.estimator import estimator_parameters
-from bayes_wtk.statespace.gaussian import draw
 from bayes_wtk.statespace.whitening import whitening
 
 MAX_KEPT_NUMBERS = 50_000_000
-# Past this many static weights, sampling them is cheaper than integrating them out.
-_MAX_COLLAPSED_STATIC = 200
 _WATCHED_WEIGHTS = 48
 # A run that diverges is repeated once, with shorter steps.
 _TARGET_ACCEPTS = (0.85, 0.98)
@@ -86,6 +83,14 @@ class Sample(NamedTuple):
     convergence: Convergence
     thinning: int  # one draw in this many was kept
 
+    def to_datatree(self, posterior: xr.Dataset, observed: xr.Dataset) -> xr.DataTree:
+        """Join the labelled draws with the sampler's statistics, in ArviZ's layout."""
+        about = xr.Dataset(
+            attrs={"convergence": self.convergence.message, "thinning": self.thinning}
+        )
+        groups = {"/": about, "posterior": posterior, "sample_stats": self.stats}
+        return xr.DataTree.from_dict({**groups, "observed_data": observed})
+
 
 def make_seed(random_state: Any) -> int:
     """Return an integer seed from a seed, a Generator, a RandomState or None."""
@@ -117,6 +122,12 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
     return result
 
 
+def _is_cheaper_collapsed(problem: Problem) -> bool:
+    """Integrating out s static weights costs s³ a gradient; sampling them, a pass over the rows."""
+    n_static, n_rows = len(problem.walk.static_scale), problem.rows.x.shape[1]
+    return problem.family.code == GAUSSIAN and n_static**3 <= max(64**3, 100 * n_rows)
+
+
 class _Target:
     """The density that NUTS sees: of the free scales' θ, then z."""
 
@@ -124,17 +135,17 @@ class _Target:
         self.problem, self.pilot = problem, find_pilot(problem)
         prior, walk, pilot = problem.prior, problem.walk, self.pilot
         self.n_free = len(prior.free)
-        if problem.family.code == GAUSSIAN and len(walk.static_scale) <= _MAX_COLLAPSED_STATIC:
-            self.change, self.n_z = None, int(self.n_free == 0)
-            name, data = "collapsed", (*walk, *pilot.data)
+        self.is_collapsed = _is_cheaper_collapsed(problem)
+        if self.is_collapsed:
+            name, self.n_z, self.data = "collapsed", int(self.n_free == 0), (*walk, *pilot.data)
         else:
             pooled = walk.static_scale == 0
-            self.change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
-            self.n_z = problem.n_weights
-            name, data = "whitened", (*walk, *self.change, *problem.rows, *problem.outcomes)
-        self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in data))
+            change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
+            name, self.n_z = "whitened", problem.n_weights
+            self.data = (*walk, *change, *problem.rows, *problem.outcomes)
+        self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in self.data))
         self._inputs = (pilot.excess, pilot.tail, prior.median[prior.free], prior.floor, prior.free)
-        self._inputs += data
+        self._inputs += self.data
 
     def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = self._compiled(point, *self._inputs)
@@ -150,11 +161,10 @@ class _Target:
         problem, pilot = self.problem, self.pilot
         excess = lomax_quantile(point[: self.n_free], pilot.excess, pilot.tail)
         scales = problem.prior.scales(excess)
-        if self.change is None:
-            posterior = gaussian_posterior(scales, problem.walk, pilot.data)
-            return scales, draw(posterior, rng.standard_normal(problem.n_weights))
-        mapped = whitened_weights(scales, point[self.n_free :], problem.walk, self.change)
-        return scales, np.concatenate([mapped.path.ravel(), mapped.static])
+        if self.is_collapsed:
+            z = rng.standard_normal(problem.n_weights)
+            return scales, collapsed_weights(scales, z, *self.data)
+        return scales, whitened_weights(scales, point[self.n_free :], *self.data)
 
     def seconds_per_call(self) -> float:
         point, seconds = self.start(0), []

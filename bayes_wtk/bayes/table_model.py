@@ -140,7 +140,7 @@ class TableModel:
             effects = self.unit * contrasts @ static[..., n_dense:]
             variables["entity_effects"] = ((*lead, "entity"), effects[one_class])
         coords = {"chain": np.arange(n_chains), "draw": np.arange(n_draws), **self.coords}
-        return xr.Dataset(variables, coords, attrs={"thinning": sample.thinning})
+        return xr.Dataset(variables, coords)
 
     def _scale_units(self) -> np.ndarray:
         """Return the size, in the user's units, of 1 in each of the sampler's scales."""

@@ -86,7 +86,7 @@ def setup(request):
     pilot = find_pilot(problem)
     pooled = problem.walk.static_scale == 0
     change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
-    return problem, change, (*problem.walk, *change, *problem.rows, *problem.outcomes)
+    return problem, (*problem.walk, *change, *problem.rows, *problem.outcomes)
 
 
 def random_point(problem, seed):
@@ -96,11 +96,11 @@ def random_point(problem, seed):
 
 
 def test_whitened_density_is_the_textbook_one_times_the_jacobian(setup):
-    problem, change, data = setup
+    problem, data = setup
 
     def discrepancy(scales, z):
         def weights(z):
-            return np.append(*whitened_weights(scales, z, problem.walk, change)[:2])
+            return whitened_weights(scales, z, *data)
 
         jacobian = [weights(z + e) - weights(z) for e in np.eye(len(z))]  # the map is affine
         expected = (
@@ -112,7 +112,7 @@ def test_whitened_density_is_the_textbook_one_times_the_jacobian(setup):
 
 
 def test_whitened_gradient_equals_finite_differences(setup):
-    problem, _, data = setup
+    problem, data = setup
     scales, z = random_point(problem, 0)
 
     def value(point):
@@ -142,7 +142,6 @@ def test_op_value_shape_and_gradient():
 def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian():
     problem = small_problem("student_t")
     target, prior = _Target(problem), problem.prior
-    data = (*problem.walk, *target.change, *problem.rows, *problem.outcomes)
     point = target.start(0) * np.append([-8, 5, 1, 1, 1], np.ones(problem.n_weights))
 
     def excess(theta):
@@ -150,7 +149,7 @@ def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian():
 
     theta, z = point[:5], point[5:]
     slope = (excess(theta + 1e-6) - excess(theta - 1e-6)) / 2e-6
-    expected = whitened(prior.scales(excess(theta)), z, *data)[0]
+    expected = whitened(prior.scales(excess(theta)), z, *target.data)[0]
     expected += np.sum(stats.halfcauchy.logpdf(excess(theta), scale=prior.median) + np.log(slope))
     value, gradient = target.log_density(point)
     assert value == pytest.approx(expected, abs=1e-6)
