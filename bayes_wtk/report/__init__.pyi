@@ -1,0 +1,12 @@
+from .alignment import plot_alignment as plot_alignment
+from .comparison import SeriesComparison as SeriesComparison
+from .comparison import TableComparison as TableComparison
+from .comparison import compare as compare
+from .diagnostics import plot_trace as plot_trace
+from .prediction_figures import plot_calibration as plot_calibration
+from .prediction_figures import plot_confusion as plot_confusion
+from .prediction_figures import plot_forecast as plot_forecast
+from .series_figures import plot_classes as plot_classes
+from .series_figures import plot_spectrum as plot_spectrum
+from .weight_figures import plot_series_weights as plot_series_weights
+from .weight_figures import plot_weights as plot_weights
