@@ -85,7 +85,7 @@ def _notes_of_warnings() -> Iterator[list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("ignore", "The sampler did not converge", ConvergenceWarning)
         yield notes
-    notes += dict.fromkeys(str(warning.message) for warning in caught)
+    notes += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning))
     for note in notes:
         warnings.warn(note, stacklevel=1)
 

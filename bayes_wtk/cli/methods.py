@@ -16,7 +16,7 @@ type Menu = dict[str, tuple[str, Callable[[], Any]]]
 
 
 def table_methods(names: str | None, task: Task, draws: int, seed: int) -> dict[str, Any]:
-    columns: dict[str, Any] = task.columns
+    columns = task.columns
     sampler = {**columns, "draws": draws, "random_state": seed}
     if task.family in ("categorical", "binomial"):
         menu: Menu = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ class Task:
     X: pd.DataFrame
     y: pd.Series
     future: pd.DataFrame | None
-    columns: dict[str, str | list[str]]
+    columns: dict[str, Any]
     family: str
     notes: list[str]
 
@@ -97,7 +98,7 @@ def assign_roles(table: pd.DataFrame, request: Request) -> Task:
     family, why = _choose_family(y, request)
     if unused:
         notes.append(f"Not used: {'; '.join(f'{name} ({why})' for name, why in unused.items())}.")
-    columns: dict[str, str | list[str]] = dict(roles)
+    columns: dict[str, Any] = dict(roles)
     if is_all_static or static_names:
         columns["static"] = "all" if is_all_static else static_names
     ahead = X[future] if future.any() else None

@@ -183,11 +183,13 @@ class SeriesResults(Results):
             classes, codes = class_target(pd.concat([labels, test_labels]))
             rows = class_outcomes(np.eye(len(classes))[codes[len(labels) :]], classes)
         rows = rows.assign_coords(row=held.to_numpy())
+        # Series of one channel go in as a matrix, which any scikit-learn classifier takes.
+        channels = 0 if train.shape[1] == 1 else slice(None)
         fits = fit_each(
             estimators,
-            train,
+            train[:, channels],
             labels.to_numpy(),
-            lambda estimator: predict_classes(estimator, test, classes),
+            lambda estimator: predict_classes(estimator, test[:, channels], classes),
             rows,
             skip_failures,
         )

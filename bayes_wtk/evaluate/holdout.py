@@ -83,7 +83,7 @@ class TimedTable:
     def describe(cls, estimators: Mapping[str, Any], X: Any, y: Any) -> TimedTable:
         """Read the table as the estimators do. They must agree on what its rows mean."""
         first = next(iter(estimators.values()))
-        roles = {role: getattr(first, role, None) for role in _SHARED_ROLES}
+        roles: dict[str, Any] = {role: getattr(first, role, None) for role in _SHARED_ROLES}
         for name, estimator in estimators.items():
             if is_classifier(estimator) != is_classifier(first):
                 raise ValueError("A comparison takes classifiers or regressors, not both.")

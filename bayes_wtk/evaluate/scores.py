@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import stats
 
 _SMALLEST_PROBABILITY = 1e-15
+_SMALLEST_BIN = 10
 
 
 def crps(draws: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -63,11 +64,15 @@ def reliability(probability: np.ndarray, counts: np.ndarray, n_bins: int = 6) ->
     """Return, for bins of stated probability, how often the event happened, with a 90% interval.
 
     With two classes the event is the second; with more, it is the likeliest class of each row.
+    The rows of a nearly empty bin join the nearest full one.
     """
     rows = np.arange(len(counts))
     event = np.ones_like(rows) if counts.shape[1] == 2 else probability.argmax(axis=1)
     stated, trials = probability[rows, event], counts.sum(axis=1)
     bins = np.minimum((stated * n_bins).astype(int), n_bins - 1)
+    sizes = np.bincount(bins, trials)
+    full = np.flatnonzero(sizes >= min(_SMALLEST_BIN, sizes.max()))
+    bins = full[np.abs(stated[:, None] * n_bins - 0.5 - full).argmin(axis=1)]
     sums = {"stated": stated * trials, "happened": counts[rows, event], "n": trials}
     table = pd.DataFrame(sums, dtype=float).groupby(bins).sum()
     table[["stated", "happened"]] = table[["stated", "happened"]].div(table["n"], axis="index")

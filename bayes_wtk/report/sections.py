@@ -110,8 +110,9 @@ def sampler_section(results: Results) -> Section:
         blocks += [Table(pd.DataFrame(shown)), Images(traces)]
     if blocks:
         blocks.append(
-            "R-hat and the effective sample sizes (ESS) are ArviZ's. The chains are drawn for the "
-            "parameters that mixed most slowly; they should overlap and look flat."
+            "R-hat and the effective sample sizes (ESS) are ArviZ's; the verdict also covers "
+            "weights, which are not listed. The chains are drawn for the parameters that mixed "
+            "most slowly, and should overlap and look flat."
         )
     return Section("Sampler", blocks)
 

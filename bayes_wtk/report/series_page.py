@@ -150,14 +150,14 @@ def _explanations_section(results: SeriesResults) -> Section:
 def _reasons(why: Any, numbers: pd.Index) -> pd.DataFrame:
     def series(influences: Sequence[Any], sign: int) -> str:
         return "; ".join(
-            f"{numbers[position]} (class {label}, {write(size)})"
+            f"{numbers[position]} (class {label}): {write(size)}"
             for position, label, size in influences[:_N_REASONS]
             if sign * size > 0
         )
 
     views = islice(why.views.items(), _N_REASONS)
     reasons = {
-        "views": "; ".join(f"{view} ({write(size)})" for view, size in views),
+        "views": "; ".join(f"{view}: {write(size)}" for view, size in views if size > 0),
         "training series for": series(why.series, 1),
         "training series against": series(why.series[::-1], -1),
     }

@@ -89,7 +89,7 @@ def write(value: Any) -> str:
         return str(value.date() if value == value.normalize() else value)
     if not isinstance(value, float | np.floating):
         return str(value)
-    size = abs(value)
+    size = abs(float(value))
     if size == 0 or 1000 <= size < 1e12:
         text = f"{value + 0:,.0f}"
     else:

@@ -36,7 +36,7 @@ def table_page(results: TableResults, title: str | None, notes: Sequence[str]) -
         settings_section(results, notes, [Table(column_roles(design, _target(results)), 2)]),
     ]
     return render(
-        title or f"What drives {_target(results)}, and how that changed",
+        title or f"Explaining {_target(results)} over time",
         f"{count(len(results.table.X), 'row')} in {count(len(design.grid), 'time step')}, from "
         f"{first} to {last}. Ranges are 90% intervals.",
         table_findings(results),
@@ -147,8 +147,9 @@ def _held_out_section(results: TableResults) -> Section:
     known, first = map(write_time, labels[[results.origin - 1, results.origin]])
     rules = (
         f"Each method was scaled, tuned and fitted on the {count(results.origin, 'step')} up to "
-        f"{known} alone. From there it predicted the {count(len(labels) - results.origin, 'step')} "
-        f"from {first} on ({count(held_out.sizes['row'], 'row')}), and saw none of their targets. "
+        f"{known} alone. From there it predicted {count(held_out.sizes['row'], 'row')} in "
+        f"{count(len(labels) - results.origin, 'step')}, from {first} on, and saw none of their "
+        "targets. "
         "Lower scores are better, except accuracy and coverage."
     )
     if results.table.design.sources:

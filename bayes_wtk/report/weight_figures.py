@@ -89,7 +89,7 @@ def _draw_paths(
     axes: Axes, x: np.ndarray, paths: Mapping[str, xr.DataArray], by_method: Mapping[str, str]
 ) -> None:
     """Colour by method; with a dimension "class", by class, and dash all but the first method."""
-    key = {}
+    key: dict[str, Any] = {}
     for k, (name, path) in enumerate(paths.items()):
         by_class = "class" in path.dims
         for label, color in (colors(path["class"].values) if by_class else {name: None}).items():
@@ -103,5 +103,5 @@ def _draw_paths(
     low, high = axes.get_ylim()
     if low < 0 < high:
         axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
-    axes.legend(key.values(), key, loc="upper left", bbox_to_anchor=(0, 1.02), ncols=3)
+    axes.legend(key.values(), key, loc="upper left", ncols=3, borderaxespad=0.1)
     axes.set_ylim(low, high + 0.12 * (high - low) * np.ceil(len(key) / 3))

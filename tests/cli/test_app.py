@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_wtk import make_random_walk
+from bayes_wtk.cli import main
+
+REPORT = ["report", "table.csv", "--time", "time", "--target", "y"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y, _ = make_random_walk(20, 5, 2, step_scale=[0.5], random_state=0)
+    X.assign(y=y.mask(X["time"] == 19)).to_csv("table.csv", index=False)
+    rng = np.random.default_rng(0)
+    for name in ("train", "test"):
+        labels = np.repeat(["-1", "=up"], 8)
+        series = rng.normal(0, 0.1, (16, 20)) + np.outer(labels == "=up", np.arange(20) % 5)
+        pd.DataFrame(series, labels).to_csv(f"{name}.csv", header=False)
+    pd.DataFrame(series).to_csv("new.csv", header=False, index=False)
+    return tmp_path
+
+
+def test_report_prints_roles_and_forecasts_the_empty_targets(folder, capsys):
+    assert main([*REPORT, "--static", "x1", "-o", "page.html"]) == 0
+    printed = capsys.readouterr().out
+    for line in ("x0    feature, drifting", "x1    feature, static", "Family: gaussian"):
+        assert line in printed
+    assert "The weight of x0" in printed
+    assert "For 5 rows without a target" in (folder / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys):
+    assert main([*REPORT, "--methods", "posterior", "--draws", "20"]) == 1
+    assert "did not converge" in capsys.readouterr().out
+    assert "did not converge" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (REPORT[:4], "--target"),
+        (["report", "absent.csv", *REPORT[2:]], "absent.csv"),
+        ([*REPORT, "--features", "x9"], "x9"),
+        ([*REPORT, "--family", "poisson"], "Counts are whole"),
+        ([*REPORT, "--methods", "kren"], "Did you mean 'krein'"),
+        ([*REPORT, "--test-from", "soon"], "--test-from"),
+        ([*REPORT, "-o", "absent/page.html"], "Cannot write"),
+        ([*REPORT, "-o", "."], "Cannot write"),
+        ([*REPORT, "-o", "table.csv"], "also an input"),
+        (["classify", "train.csv", "new.csv"], "--unlabelled"),
+        (["classify", "train.csv", "test.csv", "--csv", "test.csv"], "also an input"),
+    ],
+)
+def test_bad_input_gives_one_line_and_touches_no_file(folder, capsys, arguments, cause):
+    (folder / "report.html").write_text("the old page")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert main(arguments) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("test", [["test.csv"], ["new.csv", "--unlabelled"]])
+def test_classify_writes_each_case_with_its_label_as_text(folder, test):
+    assert main(["classify", "train.csv", *test, "--methods", "krein", "-o", "page.html"]) == 0
+    cases = pd.read_csv("page-probabilities.csv", dtype={"Kreĭn SVM: predicted": str})
+    assert cases["Kreĭn SVM: predicted"].tolist() == ["-1"] * 8 + ["'=up"] * 8
+    assert (cases["Kreĭn SVM: P(=up)"] > 0.5).tolist() == [False] * 8 + [True] * 8
+    assert ("label" in cases) == (len(test) == 1)
+    assert "Least certain" in (folder / "page.html").read_text(encoding="utf-8")
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, bayes_wtk.cli as c; c.main(['--help']); sys.exit('numpy' in sys.modules)"
+    assert b"classify" in subprocess.check_output([sys.executable, "-c", script])

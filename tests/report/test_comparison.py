@@ -1,0 +1,169 @@
+import base64
+import re
+import runpy
+from pathlib import Path
+from xml.etree import ElementTree
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
+from xarray.testing import assert_equal
+
+import bayes_wtk as bw
+from bayes_wtk.report import plot_weights
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+FEW = {"draws": 100, "tune": 150, "chains": 2, "random_state": 0}
+AWKWARD = ["<script>alert(1)</script>", r"$x^\oops$", "=1+1", "_価格"]
+
+
+def regressors():
+    return {
+        "posterior": bw.RandomWalkRegressor("day", **FEW),
+        "penalized": bw.PenalizedRegressor("day"),
+        "krein": bw.KreinHistoryRegressor("day"),
+    }
+
+
+@pytest.fixture(scope="module")
+def data():
+    """The first weight rises and comes back; the last feature is 0 for the first 10 days."""
+    rng = np.random.default_rng(0)
+    step = np.repeat(np.arange(30), 8)
+    X = pd.DataFrame(rng.normal(size=(len(step), 4)), columns=AWKWARD)
+    X.loc[step < 10, AWKWARD[3]] = 0
+    y = 3 * np.sin(np.pi * step / 29) * X[AWKWARD[0]] + X[AWKWARD[1]] + rng.normal(0, 0.3, len(X))
+    X["day"] = pd.date_range("2021-03-10", periods=30, tz="Europe/Paris")[step]
+    return X, y.rename("$y$")
+
+
+@pytest.fixture(scope="module")
+def result(data):
+    X, y = data
+    return bw.compare(
+        regressors(), X, y, future=X.tail(2).assign(day=X["day"] + pd.Timedelta("2D"))
+    )
+
+
+def page_of(result, folder):
+    """Return the page without its figures, and the text in the figures."""
+    result.to_html(folder / "page.html")
+    html, figure = (folder / "page.html").read_text(encoding="utf-8"), r"base64,([^\"]+)"
+    figures = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall(figure, html)]
+    return re.sub(figure, "", html), {text for svg in figures for text in svg.itertext()}
+
+
+def test_held_out_targets_change_no_held_out_prediction(data, result):
+    X, y = data
+    changed = y.copy()
+    changed.iloc[result.held_out["row"].values] += 100
+    other = bw.compare(regressors(), X, changed)
+    assert_equal(other.held_out["prediction"], result.held_out["prediction"])
+    assert (other.summary()["RMSE"] > 90).all()
+
+
+def test_idata_holds_every_method_on_the_posteriors_coordinates(result):
+    tree = result.idata
+    mean = tree["posterior"]["weights"].mean(("chain", "draw"))
+    estimates = tree["estimates"]["weights"]
+    assert_allclose(estimates.sel(model="posterior") - mean, 0, atol=1e-12)
+    assert_allclose(estimates.sel(model="penalized"), result.estimators["penalized"].weights_)
+    assert tree["held_out"]["prediction"].sel(model="krein").notnull().all()
+    assert len(az.summary(tree, var_names="noise_scale")) == 1
+    assert "held_out" not in result.estimators["posterior"].idata_.children
+
+
+def test_the_findings_name_a_weight_that_left_and_came_back_and_no_other(result):
+    (moved,) = (finding.text for finding in result.findings() if finding.topic == "What moved")
+    assert [name in moved for name in AWKWARD] == [True, False, False, False]
+
+
+def test_the_users_text_stays_text_and_the_page_stands_alone(result, tmp_path):
+    html, drawn = page_of(result, tmp_path)
+    assert "<script" not in html
+    assert "&lt;script&gt;alert(1)" in html
+    assert {*AWKWARD, "$y$, mean of each step"} <= drawn
+    assert all(
+        link.startswith(("#", "data:")) for link in re.findall(r'(?:src\w*|href)="(.*?)"', html)
+    )
+
+
+def test_steps_before_a_feature_varies_are_greyed(result):
+    always, late = plot_weights(result.estimators, AWKWARD[2:]).axes
+    assert not always.patches
+    assert late.patches[0].get_width() == 10
+
+
+def test_a_target_that_is_a_sum_of_features_is_called_a_leak(data, result):
+    X, _ = data
+    leaky = bw.compare({"p": bw.PenalizedRegressor("day", alpha=1.0)}, X, X[AWKWARD].sum(axis=1))
+    assert leaky.findings()[0].topic == "Likely leak"
+    assert "Likely leak" not in [finding.topic for finding in result.findings()]
+
+
+def test_successes_out_of_trials_score_as_their_single_trials_do(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"t": np.arange(20), "n": rng.integers(1, 9, 20)})
+    y = rng.binomial(X["n"], 0.3)
+    single = np.concatenate([np.arange(n) < k for n, k in zip(X["n"], y, strict=True)])
+    grouped = bw.compare({"p": bw.PenalizedClassifier("t", trials="n", static="all")}, X, y)
+    spread = X.loc[X.index.repeat(X["n"]), ["t"]]
+    expected = bw.compare({"p": bw.PenalizedClassifier("t", static="all")}, spread, single)
+    assert_allclose(grouped.summary(), expected.summary(), rtol=1e-6)
+    assert "Calibration" in page_of(grouped, tmp_path)[1]
+
+
+def test_a_page_for_three_classes_draws_and_forecasts_each(data, tmp_path):
+    X, y = data[0][["day", AWKWARD[1]]], pd.qcut(data[1], 3, labels=["$a$", "<b>", "_c"])
+    methods = {
+        "posterior": bw.RandomWalkClassifier("day", **FEW),
+        "p": bw.PenalizedClassifier("day"),
+    }
+    result = bw.compare(methods, X, y, future=X.tail(3))
+    html, drawn = page_of(result, tmp_path)
+    assert {"$a$", "<b>", "_c"} <= drawn
+    assert "in percentage points" in html
+    assert_allclose(result.forecast["probability"].sum("class"), 1)
+
+
+@pytest.fixture(scope="module")
+def series():
+    rng = np.random.default_rng(0)
+    labels = np.tile(["flat", "wave"], 20)
+    return rng.normal(0, 0.3, (40, 24)) + np.outer(labels == "wave", np.sin(range(24))), labels
+
+
+def test_series_are_split_by_class_and_scored_as_scikit_learn_would(series, tmp_path):
+    X, y = series
+    methods = {
+        "wtk": bw.WTKClassifier(),
+        "posterior": bw.RandomWalkSeriesClassifier(**FEW),
+        "penalized": bw.PenalizedSeriesClassifier(),
+        "weak": LogisticRegression().set_params(fit_intercept=False),
+    }
+    result = bw.compare(methods, X, y)
+    held = result.held_out["row"].values
+    assert sorted(y[held]) == ["flat"] * 6 + ["wave"] * 6
+    weak = methods["weak"].fit(np.delete(X, held, axis=0), np.delete(y, held))
+    assert result.summary().loc["weak", "accuracy"] == weak.score(X[held], y[held])
+    assert_allclose(result.probabilities()["weak: P(wave)"], weak.predict_proba(X[held])[:, 1])
+    assert {"Toward class wave", "Spectrum: wtk", "Transport plan"} <= page_of(result, tmp_path)[1]
+
+
+def test_ragged_series_leave_out_the_methods_that_need_equal_lengths(series):
+    X, y = series
+    ragged = [values[: 20 + k % 4] for k, values in enumerate(X)]
+    methods = {"wtk": bw.WTKClassifier(), "penalized": bw.PenalizedSeriesClassifier()}
+    result = bw.compare(methods, ragged, y, skip_failures=True)
+    assert result.summary().index.tolist() == ["wtk"]
+    assert "equal length" in result.findings()[-1].text
+
+
+def test_the_demo_writes_its_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "demo.py"))
+    assert demo["result"].converged
+    assert "2009Q4" in (tmp_path / "report.html").read_text(encoding="utf-8")
