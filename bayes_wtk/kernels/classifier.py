@@ -14,16 +14,17 @@ from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores
 from bayes_wtk.kernels.explanation import Explanation, Influence
 from bayes_wtk.kernels.krein import KreinSVC, duels
 from bayes_wtk.kernels.series_estimator import SeriesEstimator, class_codes
+from bayes_wtk.kernels.threads import single_blas_thread
 
 
 class WTKClassifier(ClassifierMixin, SeriesEstimator):
     """A Kreĭn SVM on Wasserstein distances between series, with calibrated probabilities.
 
-        k(a, b) = Σ_v w_v exp(-λ W_v(a, b) / median W_v)
+        k(a, b) = Σ_v w_v exp(-λ D_v(a, b) / median D_v)
 
-    Each view v is one way of cutting a series into subsequences, and its weight w_v follows its
-    leave-one-out error on the training set. Series may differ in length, and have several channels
-    and gaps.
+    Each view v is one way of cutting a series into subsequences, D_v is the exact or the sliced
+    Wasserstein distance between those, and w_v follows the view's leave-one-out error on the
+    training set. Series may differ in length, and have several channels and gaps.
 
     Parameters
     ----------
@@ -56,6 +57,7 @@ class WTKClassifier(ClassifierMixin, SeriesEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a collection: (series, time), (series, channel, time) or a list of series."""
         if self.protocol not in ("default", "paper"):

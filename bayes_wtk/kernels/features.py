@@ -10,6 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from bayes_wtk.data.series import as_collection
 from bayes_wtk.kernels.krein import Spectrum
 from bayes_wtk.kernels.series_estimator import SeriesEstimator, class_codes
+from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.transport.subsequences import check_count
 
 
@@ -51,6 +52,7 @@ class WTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstim
         self.fit_transform(X, y)
         return self
 
+    @single_blas_thread
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return the training series' features from the distances already computed."""
         if self.n_components is not None:

@@ -22,6 +22,7 @@ from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores, within
 from bayes_wtk.kernels.history_kernel import Cases, RowMetric, channel_weights
 from bayes_wtk.kernels.krein import KreinSVC, KreinSVR
 from bayes_wtk.kernels.panel import Panel
+from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.transport.subsequences import Subsequences, check_count, window_length
 
 # (λ for histories, λ for rows), in units of the mean distance. Ties go to the first.
@@ -130,6 +131,7 @@ class _KreinHistory(TableEstimator):
             [self._expected(self._kernel(chunk), chunk.latest) for chunk in _chunks(cases)]
         )
 
+    @single_blas_thread
     def _predict_rows(self, rows: Rows) -> np.ndarray:
         features = self._features(rows)
         queries, record = Panel.of(_entities(rows), rows.position, features)
@@ -173,6 +175,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         and the loss is squared.
     """
 
+    @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table with a time column."""
         training, series = self._fit_design(X, y)
@@ -219,6 +222,7 @@ class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
     `predict` gives the most probable class.
     """
 
+    @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table with a time column."""
         if self.exposure is not None:

@@ -36,7 +36,7 @@ def rconvolution_kernel(
 ) -> np.ndarray:
     """Return the mean of a base kernel over all pairs of subsequences.
 
-        k(a, b) = 1/(n m) Σ_ij base(a_i, b_j)     linear: a_i · b_j     rbf: exp(-gamma |a_i - b_j|²)
+        k(a, b) = 1/(n m) Σ_ij base(a_i, b_j)    linear: a_i · b_j    rbf: exp(-gamma |a_i - b_j|²)
 
     The linear kernel is the product of the two mean subsequences, so it nearly vanishes on
     z-normalised series. `gamma` defaults to 1 / (window x channels). The other arguments are those

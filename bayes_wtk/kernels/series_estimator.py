@@ -15,10 +15,12 @@ from tqdm import tqdm
 from bayes_wtk.data.series import as_collection, check_channels
 from bayes_wtk.kernels.many_views import ManyViewKernel
 from bayes_wtk.kernels.paper import PaperKernel
+from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.transport.subsequences import check_count
 
 _PAIRS_PER_CHUNK = 250_000
 _SERIES_PER_CHUNK = 1000
+_SCREENED_SERIES = 400
 
 
 class SeriesEstimator(BaseEstimator):
@@ -35,11 +37,16 @@ class SeriesEstimator(BaseEstimator):
 
     def _fit_views(self, collection: np.ndarray, codes: np.ndarray | None) -> np.ndarray:
         """Fit the many-view kernel, and return it between the training series and landmarks."""
-        landmarks = self._draw_landmarks(np.zeros(len(collection), int) if codes is None else codes)
+        drawn = self._draw_landmarks(np.zeros(len(collection), int) if codes is None else codes)
+        landmarks = np.sort(drawn)
+        screened = np.searchsorted(landmarks, drawn[:_SCREENED_SERIES])
+        ManyViewKernel.check(collection)
         kernel, parts = ManyViewKernel.fit(
-            collection[landmarks], None if codes is None else codes[landmarks], self.n_jobs
+            collection[landmarks],
+            None if codes is None else codes[landmarks],
+            screened,
+            self.n_jobs,
         )
-        kernel.check(collection)
         self._set_kernel(kernel, landmarks)
         self._typical_parts = parts.mean(axis=1)
         matrix = np.empty((len(collection), len(landmarks)))
@@ -57,7 +64,7 @@ class SeriesEstimator(BaseEstimator):
         order = order[np.argsort(codes[order], kind="stable")]
         # Taking the classes in turn keeps the rare ones.
         turn = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-        return np.sort(order[np.argsort(turn, kind="stable")[: self.n_landmarks]])
+        return order[np.argsort(turn, kind="stable")[: self.n_landmarks]]
 
     def _set_kernel(self, kernel: ManyViewKernel | PaperKernel, landmarks: np.ndarray) -> None:
         self.kernel_, self.landmarks_, self.views_ = kernel, landmarks, kernel.weights
@@ -70,6 +77,7 @@ class SeriesEstimator(BaseEstimator):
         self.kernel_.check(collection)
         return collection
 
+    @single_blas_thread
     def _map_kernel(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Apply `function` to the kernel between X and the landmarks, a chunk of rows at a time."""
         collection = self._checked(X)

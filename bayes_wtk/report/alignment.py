@@ -54,7 +54,8 @@ def _draw_matches(axes: Axes, plan: TransportPlan, channel: int, names: tuple[st
     height = max(np.nanmax(upper) - np.nanmin(upper), np.nanmax(lower) - np.nanmin(lower)) or 1.0
     upper = upper - np.nanmin(upper) + np.nanmax(lower) + 0.3 * height
     starts = np.column_stack([plan.starts_a, plan.starts_b[plan.plan.argmax(axis=1)]])
-    i, j = (starts[:: -(-len(starts) // _MAX_LINKS)] + plan.span // 2).T
+    middles = starts[:: -(-len(starts) // _MAX_LINKS)] + plan.span // 2
+    i, j = np.minimum(middles, [len(upper) - 1, len(lower) - 1]).T
     links = np.stack([np.column_stack([i, upper[i]]), np.column_stack([j, lower[j]])], axis=1)
     axes.add_collection(LineCollection(list(links), colors="#bbbbbb", linewidths=0.5))
     for side, values in enumerate((upper, lower)):

@@ -13,7 +13,7 @@ from bayes_wtk.transport.subsequences import Bags
 
 MAX_SUBSEQUENCES = MAX_COLUMNS
 # A solver's rounding is relative to the costs. It matters if they exceed the distance this much.
-_DWARFING = 1e3
+_DWARFING = 200
 
 type Plan = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -6,17 +6,19 @@ sign are ordered like their bits, so each search puts the position in the lowest
 
 from __future__ import annotations
 
+from math import gcd
+
 import numpy as np
 from numba import njit
 
 MAX_COLUMNS = 1 << 14
-_POSITION = MAX_COLUMNS - 1
+POSITION = MAX_COLUMNS - 1
 FAR = np.iinfo(np.int64).max
 
 
 @njit(inline="always")
 def _key(value: float, position: int) -> int:
-    return np.float64(value).view(np.int64) & ~_POSITION | position
+    return np.float64(value).view(np.int64) & ~POSITION | position
 
 
 @njit(inline="always")
@@ -25,7 +27,7 @@ def cheapest(cost: np.ndarray, i: int, dual: np.ndarray, offset: float) -> int:
     best = -FAR
     for j in range(cost.shape[1]):
         best = max(best, _key(dual[j] - cost[i, j] - offset, j))
-    return best & _POSITION
+    return best & POSITION
 
 
 @njit(inline="always")
@@ -35,5 +37,17 @@ def relax(cost: np.ndarray, i: int, dual: np.ndarray, offset: float, reach: np.n
     for j in range(cost.shape[1]):
         key = min(reach[j], _key(max(cost[i, j] - dual[j] + offset, 0.0), i))
         reach[j] = key
-        best = min(best, key & ~_POSITION | j)
-    return best & _POSITION
+        best = min(best, key & ~POSITION | j)
+    return best & POSITION
+
+
+@njit(cache=True)
+def scattered(n: int) -> np.ndarray:
+    """Return 0 ... n - 1 in golden-ratio hops, so that every prefix is evenly spread."""
+    hop = int(0.618 * n)
+    while gcd(hop, n) != 1:
+        hop += 1
+    order = np.zeros(n, np.int64)
+    for k in range(1, n):
+        order[k] = order[k - 1] + (hop if order[k - 1] + hop < n else hop - n)
+    return order

@@ -9,10 +9,9 @@ from __future__ import annotations
 import numpy as np
 from numba import njit
 
-from bayes_wtk.transport.scans import cheapest
+from bayes_wtk.transport.scans import cheapest, scattered
 
 _TOLERANCE = 1e-14  # of the largest cost
-_CANDIDATE_ROWS = 4
 # The rows of the table that holds the tree. FLOW is on the edge to the parent.
 _PARENT, _FLOW, _SIZE, _PLACE, _ORDER, _SPARE = range(6)
 
@@ -72,20 +71,15 @@ def _northwest_corner(n: int, m: int, unit: int) -> np.ndarray:
 
 @njit(cache=True)
 def _improve(cost: np.ndarray, tree: np.ndarray, potential: np.ndarray, tolerance: float) -> int:
-    """Price every row once, pivoting on the best edge of each few; return the number of pivots."""
+    """Pivot on each row's best edge, if it lowers the cost; return the number of pivots."""
     n = len(cost)
     duals = potential[n:]
-    n_groups = -(-n // _CANDIDATE_ROWS)
     n_pivots = 0
-    for group in range(n_groups):
-        best, row, column = -tolerance, -1, -1
-        for i in range(group, n, n_groups):
-            j = cheapest(cost, i, duals, potential[i])
-            reduced = cost[i, j] - duals[j] + potential[i]
-            if reduced < best and tree[_PARENT, i] != n + j and tree[_PARENT, n + j] != i:
-                best, row, column = reduced, i, n + j
-        if row >= 0:
-            _pivot(tree, potential, n, row, column, best)
+    for i in scattered(n):
+        j = cheapest(cost, i, duals, potential[i])
+        reduced = cost[i, j] - duals[j] + potential[i]
+        if reduced < -tolerance and tree[_PARENT, i] != n + j and tree[_PARENT, n + j] != i:
+            _pivot(tree, potential, n, i, n + j, reduced)
             n_pivots += 1
     return n_pivots
 
