@@ -16,12 +16,13 @@ from bayes_wtk.data.columns import Column, as_frame, find_name, finite_numbers
 from bayes_wtk.data.design import Rows
 from bayes_wtk.data.estimator import TableEstimator, as_target, estimator_parameters
 from bayes_wtk.data.splits import RollingOrigin
+from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.penalized.changes import change_points
 from bayes_wtk.penalized.families import Family
 from bayes_wtk.penalized.penalties import PENALTIES, Recipe
 from bayes_wtk.penalized.problem import Problem, Weights
 from bayes_wtk.penalized.relevance import Noise, learn_relevance
-from bayes_wtk.penalized.solver import minimize, one_blas_thread
+from bayes_wtk.penalized.solver import minimize
 from bayes_wtk.penalized.validation import (
     Candidates,
     checked_grid,
@@ -103,31 +104,31 @@ class PenalizedEstimator(TableEstimator, ABC):
     penalize_initial: bool = False
     cv: RollingOrigin | int | None = None
 
+    @single_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the weights. `sample_weight` weights each row's loss, and the standardization."""
         alphas, l1_ratios = checked_grid(self.alpha, self.l1_ratio)
-        with one_blas_thread():
-            problem, outcome = self._set_up(X, y, sample_weight)
-            factor, temperature = self._given_factor(), None
-            if alphas is None and problem.n_steps > 1:
-                relevance = learn_relevance(problem, self._recipe(1.0), outcome.noise)
-                temperature = relevance.temperature
-                if isinstance(self.penalty_factor, str):
-                    factor = relevance.inverse_step
-            problem = replace(problem, drifts=problem.drifts & np.isfinite(factor))
-            recipe = self._recipe(factor)
-            scale = recipe.lay_out(problem)
+        problem, outcome = self._set_up(X, y, sample_weight)
+        factor, temperature = self._given_factor(), None
+        if alphas is None and problem.n_steps > 1:
+            relevance = learn_relevance(problem, self._recipe(1.0), outcome.noise)
+            temperature = relevance.temperature
+            if isinstance(self.penalty_factor, str):
+                factor = relevance.inverse_step
+        problem = replace(problem, drifts=problem.drifts & np.isfinite(factor))
+        recipe = self._recipe(factor)
+        scale = recipe.lay_out(problem)
 
-            if alphas is not None:
-                candidates = Candidates(l1_ratios, np.tile(alphas, (len(l1_ratios), 1)))
-            elif temperature is not None and len(scale.unit.kinked):
-                candidates = propose(problem, scale, l1_ratios, temperature)
-            else:  # Nothing moves, so there is nothing to choose.
-                candidates = Candidates(l1_ratios[:1], np.full((1, 1), _IDLE_ALPHA))
-            self._choose(problem, recipe, candidates)
-            penalty = scale.at(self.alpha_, self.l1_ratio_)
-            theta = minimize(problem, penalty)
-            self.objective_ = problem.loss(problem.predictor(theta)) + penalty.value(theta)
+        if alphas is not None:
+            candidates = Candidates(l1_ratios, np.tile(alphas, (len(l1_ratios), 1)))
+        elif temperature is not None and len(scale.unit.kinked):
+            candidates = propose(problem, scale, l1_ratios, temperature)
+        else:  # Nothing moves, so there is nothing to choose.
+            candidates = Candidates(l1_ratios[:1], np.full((1, 1), _IDLE_ALPHA))
+        self._choose(problem, recipe, candidates)
+        penalty = scale.at(self.alpha_, self.l1_ratio_)
+        theta = minimize(problem, penalty, problem.start())
+        self.objective_ = problem.loss(problem.predictor(theta)) + penalty.value(theta)
 
         self.penalty_factor_ = pd.Series(factor, self.design_.features, name="penalty_factor")
         self._weights = outcome.restore(problem.weights(theta))
@@ -140,6 +141,7 @@ class PenalizedEstimator(TableEstimator, ABC):
         self.sparsity_ = float(np.mean(moves == 0)) if moves.size else 1.0
         return self
 
+    @single_blas_thread
     def path(
         self, X: Any, y: Any, alphas: Sequence[float], sample_weight: Any = None
     ) -> xr.DataArray:
@@ -152,11 +154,10 @@ class PenalizedEstimator(TableEstimator, ABC):
         if grid is None or len(l1_ratios) > 1:
             raise ValueError("A path needs one l1_ratio.")
         model = clone(self)
-        with one_blas_thread():
-            problem, outcome = model._set_up(X, y, sample_weight)
-            scale = model._recipe(model._given_factor()).lay_out(problem)
-            solutions = solve_path(problem, scale, grid, l1_ratios[0], rough=False)
-            weights = [model._label(outcome.restore(problem.weights(theta))) for theta in solutions]
+        problem, outcome = model._set_up(X, y, sample_weight)
+        scale = model._recipe(model._given_factor()).lay_out(problem)
+        solutions = solve_path(problem, scale, grid, l1_ratios[0], rough=False)
+        weights = [model._label(outcome.restore(problem.weights(theta))) for theta in solutions]
         return xr.concat(weights, pd.Index(grid, name="alpha"))
 
     @property
@@ -202,7 +203,7 @@ class PenalizedEstimator(TableEstimator, ABC):
             offset=np.zeros(len(target)) if rows.exposure is None else np.log(rows.exposure),
             starts=training.starts,
             drifts=design.drifts,
-            entity=rows.entity,
+            entity=np.empty(0, int) if rows.entity is None else rows.entity,
             n_entities=0 if design.entities is None else len(design.entities),
         )
         _refuse_oversized(problem)
@@ -289,10 +290,11 @@ def _weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, pd.Series, 
 
 def _refuse_oversized(problem: Problem) -> None:
     n_weights, n_drifting = np.array([len(problem.x), problem.drifts.sum()]) * problem.n_outputs
-    gigabytes = 4 * 8e-9 * n_weights * (problem.n_steps * n_drifting + n_weights)
+    blocks = 4 * n_weights * (problem.n_steps * n_drifting + n_weights)
+    gigabytes = 8e-9 * (blocks + 2 * problem.n_outputs**2 * len(problem.share))
     if gigabytes > MAX_GIGABYTES:
         raise ValueError(
             f"{n_drifting:,} drifting weights over {problem.n_steps:,} steps would need about "
             f"{gigabytes:,.0f} GB, and the limit is {MAX_GIGABYTES}. Make some weights static, or "
-            "use coarser times."
+            "use coarser times or fewer classes."
         )

@@ -7,6 +7,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import softmax, xlogy
 
+# Keeps Newton's steps finite where outcomes are separated. The optimum does not depend on it.
+_LEAST_CURVATURE = 1e-10
+
 
 class Family(ABC):
     """A likelihood with its canonical link, so that the loss's slope in η is mean - y."""
@@ -24,8 +27,8 @@ class Family(ABC):
         """Return the (rows,) loss, up to the term that `saturated` gives."""
 
     @abstractmethod
-    def curvature(self, mean: np.ndarray, k: int, m: int) -> np.ndarray:
-        """Return the (rows,) second derivative of the loss in outputs k and m."""
+    def curvature(self, mean: np.ndarray, share: np.ndarray) -> np.ndarray:
+        """Return the (outputs, outputs, rows) second derivatives of share * loss."""
 
     def saturated(self, y: np.ndarray) -> np.ndarray:
         """Return the (rows,) least possible loss."""
@@ -41,8 +44,8 @@ class Gaussian(Family):
     def loss(self, eta: np.ndarray, y: np.ndarray) -> np.ndarray:
         return 0.5 * (y[0] - eta[0]) ** 2
 
-    def curvature(self, mean: np.ndarray, k: int, m: int) -> np.ndarray:
-        return np.ones(mean.shape[1])
+    def curvature(self, mean: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return share[None, None]
 
 
 class Poisson(Family):
@@ -55,8 +58,8 @@ class Poisson(Family):
     def loss(self, eta: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self.mean(eta[0]) - y[0] * eta[0]
 
-    def curvature(self, mean: np.ndarray, k: int, m: int) -> np.ndarray:
-        return mean[0]
+    def curvature(self, mean: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return share * (mean[None] + _LEAST_CURVATURE)
 
     def saturated(self, y: np.ndarray) -> np.ndarray:
         return y[0] - xlogy(y[0], y[0])
@@ -71,8 +74,8 @@ class Binomial(Family):
     def loss(self, eta: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.log1p(np.exp(-np.abs(eta[0]))) + (np.maximum(eta[0], 0) - y[0] * eta[0])
 
-    def curvature(self, mean: np.ndarray, k: int, m: int) -> np.ndarray:
-        return mean[0] * (1 - mean[0])
+    def curvature(self, mean: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return share * (mean * (1 - mean) + _LEAST_CURVATURE)[None]
 
     def saturated(self, y: np.ndarray) -> np.ndarray:
         return -xlogy(y[0], y[0]) - xlogy(1 - y[0], 1 - y[0])
@@ -88,8 +91,9 @@ class Multinomial(Family):
         shifted = eta - eta.max(axis=0)
         return np.log(np.exp(shifted).sum(axis=0)) - np.einsum("ki,ki->i", y, shifted)
 
-    def curvature(self, mean: np.ndarray, k: int, m: int) -> np.ndarray:
-        return mean[k] * ((k == m) - mean[m])
+    def curvature(self, mean: np.ndarray, share: np.ndarray) -> np.ndarray:
+        identity = np.eye(len(mean))[..., None]
+        return share * (mean * (identity - mean[:, None]) + _LEAST_CURVATURE * identity)
 
 
 def class_outcomes(codes: np.ndarray, n_classes: int) -> tuple[Family, np.ndarray]:

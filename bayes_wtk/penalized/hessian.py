@@ -12,15 +12,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
-from scipy.sparse.linalg import LinearOperator, cg
 
 from bayes_wtk.penalized import sweeps
 
 # Curvature that holds a parameter where it is.
 PINNED = 1e100
-# Added to every system, relative to the Hessian's diagonal, so that collinear columns can be solved.
+# Added to every system, relative to its diagonal, so that collinear columns can be solved.
 _DAMPING = 1e-13
 
 
@@ -36,9 +34,9 @@ class Curvature(NamedTuple):
     across_steps: np.ndarray | None = None
 
 
-def suffix_sums(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    """Return the sums from each position to the end: a gradient in β becomes one in δ."""
-    return np.flip(np.flip(values, axis).cumsum(axis), axis)
+def suffix_sums(values: np.ndarray) -> np.ndarray:
+    """Return the sums from each step to the last: a gradient in β becomes one in δ."""
+    return values[::-1].cumsum(axis=0)[::-1]
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Factor:
         n_steps, d, _ = hessian.steps.shape
         self.shape, self.n_path = (n_steps, d), n_steps * d
         floor = _DAMPING * hessian.size
-        diagonal = curvature.diagonal + floor
+        diagonal = (1 + _DAMPING) * curvature.diagonal + floor
         on_path, on_border = diagonal[: self.n_path], diagonal[self.n_path :]
         cross, corner = hessian.cross.copy(), hessian.corner.copy()
         spike = np.zeros(self.shape)
@@ -141,92 +139,3 @@ def _cholesky(matrix: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 class ConvergenceError(ValueError):
     """The solver stopped short of the optimum."""
-
-
-@dataclass(frozen=True)
-class PanelHessian:
-    """A Hessian with too many entities for a dense border: they stay sparse, outside `inner`."""
-
-    inner: Hessian
-    cross: sparse.csr_array  # (effects, inner) with each step's weights, then the static ones
-    blocks: np.ndarray  # (entities, outputs, outputs)
-
-    @cached_property
-    def size(self) -> np.ndarray:
-        return np.append(self.inner.size, np.einsum("ekk->ek", self.blocks) + 1e-200)
-
-    def __matmul__(self, vector: np.ndarray) -> np.ndarray:
-        inner, effects = np.split(vector, [self.cross.shape[1]])
-        on_effects = self.to_effects(inner) + _by_blocks(self.blocks, effects)
-        return np.concatenate([self.inner @ inner + self.from_effects(effects), on_effects])
-
-    def to_effects(self, inner: np.ndarray) -> np.ndarray:
-        levels = inner.copy()
-        path = self._path(levels)
-        path.cumsum(axis=0, out=path)
-        return self.cross @ levels
-
-    def from_effects(self, effects: np.ndarray) -> np.ndarray:
-        product = self.cross.T @ effects
-        self._path(product)[:] = suffix_sums(self._path(product))
-        return product
-
-    def factor(self, curvature: Curvature) -> PanelFactor:
-        return PanelFactor(self, curvature)
-
-    def dense(self) -> Hessian:
-        """Return the same Hessian with the entities in its border."""
-        n_steps, d, _ = self.inner.steps.shape
-        with_path, with_static = np.split(self.cross.toarray(), [n_steps * d], axis=1)
-        with_path = suffix_sums(with_path.reshape(len(with_path), n_steps, d), axis=1)
-        cross = np.vstack([self.inner.cross, with_path.reshape(len(with_path), n_steps * d)])
-        own = np.einsum("ef,ekl->ekfl", np.eye(len(self.blocks)), self.blocks)
-        own = own.reshape(len(with_path), -1)
-        corner = np.block([[self.inner.corner, with_static.T], [with_static, own]])
-        return Hessian(self.inner.steps, cross, corner)
-
-    def _path(self, inner: np.ndarray) -> np.ndarray:
-        n_steps, d, _ = self.inner.steps.shape
-        return inner[: n_steps * d].reshape(n_steps, d)
-
-
-class PanelFactor(Factor):
-    """Solves for the entities by conjugate gradients on their Schur complement.
-
-    The determinant and the variances are those given the entities' effects.
-    """
-
-    def __init__(self, hessian: PanelHessian, curvature: Curvature) -> None:
-        n_inner = hessian.cross.shape[1]
-        diagonal, spike, labels = curvature
-        spike = None if spike is None else spike[:n_inner]
-        super().__init__(hessian.inner, Curvature(diagonal[:n_inner], spike, labels))
-        self.panel = hessian
-        n_outputs = hessian.blocks.shape[1]
-        self.blocks = hessian.blocks + diagonal[n_inner:].reshape(-1, n_outputs, 1) * np.eye(
-            n_outputs
-        )
-        self.inverses = 1 / self.blocks if n_outputs == 1 else np.linalg.inv(self.blocks)
-
-    def solve(self, side: np.ndarray) -> np.ndarray:
-        panel, solve_inner = self.panel, super().solve
-        inner, own = np.split(side, [panel.cross.shape[1]])
-
-        def complement(effects: np.ndarray) -> np.ndarray:
-            through_inner = panel.to_effects(solve_inner(panel.from_effects(effects)))
-            return _by_blocks(self.blocks, effects) - through_inner
-
-        shape = (len(own), len(own))
-        # An inexact solve only slows the caller, which checks optimality on the true gradient.
-        effects, _ = cg(
-            LinearOperator(shape, complement, dtype=float),
-            own - panel.to_effects(solve_inner(inner)),
-            M=LinearOperator(shape, lambda v: _by_blocks(self.inverses, v), dtype=float),
-            rtol=1e-8,
-            maxiter=500,
-        )
-        return np.concatenate([solve_inner(inner - panel.from_effects(effects)), effects])
-
-
-def _by_blocks(blocks: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    return np.einsum("ekl,el->ek", blocks, vector.reshape(len(blocks), -1)).ravel()

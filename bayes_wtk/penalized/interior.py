@@ -113,6 +113,8 @@ def _polish(
         theta, gradient = moved, quadratic.gradient(moved)
         steepest = penalty.steepest(theta, gradient)
         violated = np.abs(steepest) > tolerance
+        if not np.isfinite(steepest).all():
+            break
         if not violated.any():
             return theta, True
         at_zero = penalty.norms(l1 * theta[kinked]) == 0

@@ -59,7 +59,7 @@ class Penalty:
         return float(terms.sum() + 0.5 * self.l2 @ theta**2)
 
     def convex_bound(self, theta: np.ndarray) -> Penalty:
-        """Return the convex penalty that touches this one at `theta` and, shifted, lies above it."""
+        """Return the convex penalty that, shifted to touch this one at `theta`, lies above it."""
         if self.knee is None:
             return self
         return replace(self, l1=self.l1 * np.maximum(1 - np.abs(theta) / self.knee, 0), knee=None)

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from bayes_wtk.penalized import sweeps
 from bayes_wtk.penalized.families import Family, Gaussian, Poisson
-from bayes_wtk.penalized.hessian import Hessian, PanelHessian, suffix_sums
-
-# Up to this many entity effects, a dense border is faster than conjugate gradients.
-_DENSE_EFFECTS = 300
+from bayes_wtk.penalized.hessian import Hessian, suffix_sums
+from bayes_wtk.penalized.panel import PanelHessian
 
 
 class Weights(NamedTuple):
@@ -56,8 +53,9 @@ class Problem:
     offset: np.ndarray  # (rows,)
     starts: np.ndarray  # (steps + 1,) step t holds the rows starts[t]:starts[t + 1]
     drifts: np.ndarray  # (features,)
-    entity: np.ndarray | None = None  # (rows,)
-    n_entities: int = 0
+    entity: np.ndarray  # (rows,), or empty
+    n_entities: int
+    _latest: list[Quadratic] = field(default_factory=list, init=False)
 
     @property
     def n_steps(self) -> int:
@@ -114,12 +112,8 @@ class Problem:
 
     def predictor(self, theta: np.ndarray) -> np.ndarray:
         """Return the (outputs, rows) η."""
-        increments, static, effects = self.split(theta)
-        eta = np.dot(static.T, self._static) + self.offset[self._rows]
-        if self.entity is not None:
-            eta += effects.T[:, self.entity[self._rows]]
-        sweeps.add_path(self._drifting, self.starts, increments.cumsum(axis=0), eta)
-        return eta
+        eta = self._from_weights(theta) + self.offset[self._rows]
+        return eta + self._from_effects(self.split(theta)[2]) if self.n_entities else eta
 
     def loss(self, eta: np.ndarray) -> float:
         losses = self.family.loss(eta, self.y[:, self._rows])
@@ -129,7 +123,7 @@ class Problem:
         """Return the mean loss on later `rows`, under the last step's weights."""
         path, effects = self.weights(theta)
         eta = path[-1].T @ self.x[:, rows] + self.offset[rows]
-        if self.entity is not None:
+        if self.n_entities:
             eta += effects.T[:, self.entity[rows]]
         y, share = self.y[:, rows], self.share[rows]
         return float(share @ (self.family.loss(eta, y) - self.family.saturated(y)) / share.sum())
@@ -138,7 +132,10 @@ class Problem:
         """Return the expansion around `theta`, whose predictor is `eta`."""
         if self.is_quadratic:
             return self._exact
-        return self._expand(theta, self.predictor(theta) if eta is None else eta)
+        # Along a path, one fit starts where the last one checked its optimum.
+        if not (self._latest and np.array_equal(self._latest[0].point, theta)):
+            self._latest[:] = [self._expand(theta, self.predictor(theta) if eta is None else eta)]
+        return self._latest[0]
 
     @cached_property
     def gradient_scale(self) -> np.ndarray:
@@ -153,6 +150,14 @@ class Problem:
     @property
     def _rows(self) -> slice:
         return slice(self.starts[-1])
+
+    @property
+    def _entity(self) -> np.ndarray:
+        return self.entity[self._rows]
+
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones(self.starts[-1])
 
     @cached_property
     def _drifting(self) -> np.ndarray:
@@ -172,67 +177,86 @@ class Problem:
 
     def _expand(self, theta: np.ndarray, eta: np.ndarray) -> Quadratic:
         share, mean = self.share[self._rows], self.family.mean(eta)
-        residual = mean - self.y[:, self._rows]
-        by_step = self._step_products(self._drifting, residual, share)
-        residual *= share
-        slope = [suffix_sums(by_step).ravel(), (self._static @ residual.T).ravel()]
-        if self.entity is not None:
-            slope.append(np.column_stack([self._by_entity(row) for row in residual]).ravel())
-        return Quadratic(theta, self.loss(eta), np.concatenate(slope), self._hessian(mean))
+        residual = share * (mean - self.y[:, self._rows])
+        slope, curvature = self._onto_weights(residual), self.family.curvature(mean, share)
+        hessian = self._hessian(curvature)
+        if not self.n_entities:
+            return Quadratic(theta, self.loss(eta), slope, hessian)
+        slope = np.append(slope, self._onto_effects(residual))
+        return Quadratic(theta, self.loss(eta), slope, self._with_entities(hessian, curvature))
 
-    def _hessian(self, mean: np.ndarray) -> Hessian | PanelHessian:
+    def _from_weights(self, theta: np.ndarray) -> np.ndarray:
+        """Return the weights' part of η. `theta` may stop short of the effects."""
+        n_path = self.n_steps * len(self._drifting)
+        rows = theta.reshape(-1, self.n_outputs)
+        path = rows[:n_path].reshape(self.n_steps, -1, self.n_outputs).cumsum(axis=0)
+        eta = np.dot(rows[n_path : n_path + len(self._static)].T, self._static)
+        sweeps.add_path(self._drifting, self.starts, path, eta)
+        return eta
+
+    def _from_effects(self, effects: np.ndarray) -> np.ndarray:
+        return effects.reshape(-1, self.n_outputs).T.take(self._entity, axis=1)
+
+    def _onto_weights(self, values: np.ndarray) -> np.ndarray:
+        """The transpose of `_from_weights`."""
+        by_step = self._step_products(self._drifting, values, self._ones)
+        return np.append(suffix_sums(by_step), self._static @ values.T)
+
+    def _onto_effects(self, values: np.ndarray) -> np.ndarray:
+        """Return the (entities, len(values)) sums over each entity's rows."""
+        return np.array([np.bincount(self._entity, row, self.n_entities) for row in values]).T
+
+    def _hessian(self, curvature: np.ndarray) -> Hessian:
         x, z, T, K = self._drifting, self._static, self.n_steps, self.n_outputs
         steps = np.empty((T, len(x), K, len(x), K))
         cross = np.empty((len(z), K, T, len(x), K))
         corner = np.empty((len(z), K, len(z), K))
-        curvatures = {}
         for k, m in combinations_with_replacement(range(K), 2):
-            weight = self.share[self._rows] * self.family.curvature(mean, k, m)
+            weight = curvature[k, m]
             steps[:, :, k, :, m] = steps[:, :, m, :, k] = self._step_products(x, x, weight)
             by_step = self._step_products(z, x, weight)
             cross[:, k, ..., m] = cross[:, m, ..., k] = suffix_sums(by_step).swapaxes(0, 1)
-            rooted = z * np.sqrt(np.abs(weight))
-            corner[:, k, :, m] = corner[:, m, :, k] = (1 if k == m else -1) * (rooted @ rooted.T)
-            if self.entity is not None:
-                curvatures[k, m] = curvatures[m, k] = weight
+            corner[:, k, :, m] = corner[:, m, :, k] = _weighted_gram(z, weight)
         d, b = len(x) * K, len(z) * K
-        inner = Hessian(steps.reshape(T, d, d), cross.reshape(b, T * d), corner.reshape(b, b))
-        if self.entity is None:
-            return inner
-        weights = np.array([[curvatures[k, m] for m in range(K)] for k in range(K)])
-        panel = self._with_entities(inner, weights)
-        return panel.dense() if self.n_entities * K <= _DENSE_EFFECTS else panel
+        return Hessian(steps.reshape(T, d, d), cross.reshape(b, T * d), corner.reshape(b, b))
 
-    def _with_entities(self, inner: Hessian, weights: np.ndarray) -> PanelHessian:
-        """`weights` is each row's (outputs, outputs) curvature, with the rows last."""
-        K = self.n_outputs
-        design, members = self._sparse_rows
-        pairs = [[members.multiply(weight).tocsr() @ design for weight in row] for row in weights]
-        # From blocks of outputs to the parameters' order, in which the output varies fastest.
-        rows, columns = (np.arange(K * n).reshape(K, n).T.ravel() for n in pairs[0][0].shape)
-        cross = pairs[0][0] if K == 1 else sparse.block_array(pairs, format="csr")[rows][:, columns]
-        blocks = (members @ weights.reshape(K * K, -1).T).reshape(-1, K, K)
-        return PanelHessian(inner, cross, blocks)
+    def _with_entities(self, inner: Hessian, curvature: np.ndarray) -> Hessian | PanelHessian:
+        T, E, K = self.n_steps, self.n_entities, self.n_outputs
+        blocks = self._onto_effects(curvature.reshape(K * K, -1)).reshape(E, K, K)
+        # Compare the operations in one factorization with those in a solve's passes over the rows.
+        if (E * K) ** 2 * (len(inner.size) + E * K) > 2e7 + 500 * self.starts[-1] * len(self.x) * K:
 
-    @cached_property
-    def _sparse_rows(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """The rows against each step's weights and the static ones; the entities against rows."""
-        assert self.entity is not None
-        n_rows, d, b = self.starts[-1], len(self._drifting), len(self._static)
-        step = np.repeat(np.arange(self.n_steps), np.diff(self.starts))
-        static = np.broadcast_to(self.n_steps * d + np.arange(b), (n_rows, b))
-        columns = np.hstack([step[:, None] * d + np.arange(d), static]).ravel()
-        values = np.vstack([self._drifting[:, self._rows], self._static]).T.ravel()
-        design = sparse.csr_array(
-            (values, columns, np.arange(n_rows + 1) * (d + b)), (n_rows, self.n_steps * d + b)
-        )
-        members = (np.ones(n_rows), (self.entity[self._rows], np.arange(n_rows)))
-        return design, sparse.csr_array(members, (self.n_entities, n_rows))
+            def curve(eta: np.ndarray) -> np.ndarray:
+                return np.einsum("kmi,mi->ki", curvature, eta)
 
-    def _by_entity(self, values: np.ndarray) -> np.ndarray:
-        return self._sparse_rows[1] @ values
+            return PanelHessian(
+                inner,
+                blocks,
+                lambda inner: self._onto_effects(curve(self._from_weights(inner))).ravel(),
+                lambda effects: self._onto_weights(curve(self._from_effects(effects))),
+            )
+        with_path = np.zeros((T, E, K, len(self._drifting), K))
+        sweeps.entity_products(self._drifting, curvature, self.starts, self._entity, with_path)
+        with_static = np.zeros((1, E, K, len(self._static), K))
+        whole = np.array([0, self.starts[-1]])
+        sweeps.entity_products(self._static, curvature, whole, self._entity, with_static)
+        cross = np.moveaxis(suffix_sums(with_path), 0, 2).reshape(E * K, -1)
+        side = with_static.reshape(E * K, -1)
+        own = np.zeros((E, K, E, K))
+        own[np.arange(E), :, np.arange(E)] = blocks
+        corner = np.block([[inner.corner, side.T], [side, own.reshape(E * K, -1)]])
+        return Hessian(inner.steps, np.vstack([inner.cross, cross]), corner)
 
     def _step_products(self, x: np.ndarray, z: np.ndarray, weight: np.ndarray) -> np.ndarray:
         products = np.zeros((self.n_steps, len(x), len(z)))
         sweeps.step_products(x, z, weight, self.starts, x is z, products)
         return products
+
+
+def _weighted_gram(x: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return x diag(weight) xᵀ, a piece at a time, so that the weighted copy stays in the cache."""
+    gram = np.zeros((len(x), len(x)))
+    for first in range(0, len(weight) if len(x) else 0, 2048):
+        piece = x[:, first : first + 2048]
+        gram += (piece * weight[first : first + 2048]) @ piece.T
+    return gram

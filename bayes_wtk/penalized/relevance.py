@@ -53,9 +53,8 @@ class _Evidence(NamedTuple):
 
 def learn_relevance(problem: Problem, recipe: Recipe, noise: Noise) -> Relevance:
     """Estimate the step sizes of the increments times `recipe.cost`."""
-    # Twice the log likelihood that a walk must gain. A constant weight passes it about once in
-    # 40 fits when it is alone, and once in 150 when it is one of ten.
-    threshold = 3 + np.log(max(problem.drifts.sum(), 1))
+    # Twice the log likelihood that a walk must gain: more, the more weights could pass by luck.
+    threshold = 3 + 2 * np.log(max(problem.drifts.sum(), 1))
     precision = _first_precisions(problem)
     weights = problem.weights(problem.start())
     for _ in range(_MAX_ROUNDS):

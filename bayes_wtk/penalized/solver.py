@@ -7,36 +7,40 @@ each round lowers the objective.
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-from functools import cache
+from typing import Protocol
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from bayes_wtk.penalized.hessian import ConvergenceError
 from bayes_wtk.penalized.interior import minimize_quadratic
 from bayes_wtk.penalized.penalties import Penalty
-from bayes_wtk.penalized.problem import Problem
+from bayes_wtk.penalized.problem import Quadratic
 
 _MAX_NEWTON_STEPS = 200
 _MAX_REWEIGHTINGS = 5000
 _ROUGH_REWEIGHTINGS = 3
-_thread_pools = cache(ThreadpoolController)
 
 
-def one_blas_thread() -> AbstractContextManager:
-    """The products here are small and many: waking BLAS threads costs more than they save."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+class Loss(Protocol):
+    """What the solver needs of a loss; see `Problem`."""
+
+    @property
+    def is_quadratic(self) -> bool: ...
+    @property
+    def gradient_scale(self) -> np.ndarray: ...
+    def predictor(self, theta: np.ndarray) -> np.ndarray: ...
+    def loss(self, eta: np.ndarray) -> float: ...
+    def expand(self, theta: np.ndarray, eta: np.ndarray | None = None) -> Quadratic: ...
 
 
 def minimize(
-    problem: Problem, penalty: Penalty, start: np.ndarray | None = None, *, rough: bool = False
+    problem: Loss, penalty: Penalty, start: np.ndarray, *, rough: bool = False
 ) -> np.ndarray:
     """Return the parameters that meet the optimality conditions, or raise a ConvergenceError.
 
     A `rough` solution is close enough to score a forecast, and has no exact zeros.
     """
-    theta = problem.start() if start is None else np.where(penalty.held, 0.0, start)
+    theta = np.where(penalty.held, 0.0, start)
     theta = _minimize_convex(problem, penalty.convex_bound(np.zeros_like(theta)), theta, rough)
     if penalty.knee is None:
         return theta
@@ -51,9 +55,7 @@ def minimize(
     raise ConvergenceError("The MCP fit did not converge. Change gamma, or use the elastic net.")
 
 
-def _minimize_convex(
-    problem: Problem, penalty: Penalty, theta: np.ndarray, rough: bool
-) -> np.ndarray:
+def _minimize_convex(problem: Loss, penalty: Penalty, theta: np.ndarray, rough: bool) -> np.ndarray:
     if problem.is_quadratic:
         tolerance = None if rough else _tolerance(problem, penalty)
         return minimize_quadratic(problem.expand(theta), penalty, theta, tolerance)
@@ -91,7 +93,7 @@ def _minimize_convex(
     )
 
 
-def _tolerance(problem: Problem, penalty: Penalty) -> np.ndarray:
+def _tolerance(problem: Loss, penalty: Penalty) -> np.ndarray:
     """Bound each subgradient: small beside the data, and beside the penalty down to rounding."""
     scale = problem.gradient_scale
     beside_penalty = np.where(penalty.l1 > 0, 1e-8 * penalty.l1, np.inf)

@@ -24,12 +24,13 @@ _RUN = 256
 def add_path(x: np.ndarray, starts: np.ndarray, path: np.ndarray, out: np.ndarray) -> None:
     """Add x[:, i] @ path[t] to out[:, i], for each row i of each step t."""
     for t in range(path.shape[0]):
+        # Unsigned indices need no check for wrapping, so the innermost loop is vectorised.
+        low, high = np.uint64(starts[t]), np.uint64(starts[t + 1])
         for k in range(path.shape[2]):
-            total = out[k, starts[t] : starts[t + 1]]
             for j in range(path.shape[1]):
-                feature, weight = x[j, starts[t] : starts[t + 1]], path[t, j, k]
-                for i in range(len(total)):
-                    total[i] += weight * feature[i]
+                weight = path[t, j, k]
+                for i in range(low, high):
+                    out[k, i] += weight * x[j, i]
 
 
 @_compiled
@@ -44,7 +45,6 @@ def step_products(
     """Add Σ weight[i] x[j, i] z[k, i] over step t's rows to out[t, j, k]. `same` says x is z."""
     for t in range(out.shape[0]):
         for first in range(starts[t], starts[t + 1], _RUN):
-            # Unsigned indices need no check for wrapping, so the innermost loop is vectorised.
             low, high = np.uint64(first), np.uint64(min(first + _RUN, starts[t + 1]))
             for j in range(out.shape[1]):
                 for k in range(j + 1 if same else out.shape[2]):
@@ -54,6 +54,19 @@ def step_products(
                     out[t, j, k] += total
                     if same:
                         out[t, k, j] = out[t, j, k]
+
+
+@_compiled
+def entity_products(
+    x: np.ndarray, curvature: np.ndarray, starts: np.ndarray, entity: np.ndarray, out: np.ndarray
+) -> None:
+    """Add curvature[k, m, i] x[j, i] to out[t, entity[i], k, j, m], for each row i of step t."""
+    for t in range(out.shape[0]):
+        for k in range(out.shape[2]):
+            for j in range(out.shape[3]):
+                for m in range(out.shape[4]):
+                    for i in range(starts[t], starts[t + 1]):
+                        out[t, entity[i], k, j, m] += curvature[k, m, i] * x[j, i]
 
 
 @_compiled

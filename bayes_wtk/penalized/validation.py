@@ -22,7 +22,7 @@ _AUTOMATIC_ALPHAS = 8
 # In the tie-break, the price of a degree of freedom, in units of deviance.
 _PRICE_OF_FREEDOM = 2.5
 # A candidate is out when it forecasts this many standard errors worse than the best.
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS = 3.0
 
 
 class Fold(NamedTuple):
@@ -73,7 +73,7 @@ def solve_path(
     problem: Problem, scale: PenaltyScale, alphas: Iterable[float], l1_ratio: float, *, rough: bool
 ) -> Iterator[np.ndarray]:
     """Yield the solution at each alpha, each started from the one before."""
-    theta = None
+    theta = problem.start()
     for alpha in alphas:
         theta = minimize(problem, scale.at(alpha, l1_ratio), theta, rough=rough)
         yield theta
@@ -153,7 +153,7 @@ def _largest_alpha(problem: Problem, scale: PenaltyScale) -> float:
     """Return the least alpha at which the lasso leaves every penalized parameter at zero."""
     unit = scale.unit
     held = Penalty(np.zeros_like(unit.l1), unit.l2, unit.held | (unit.l1 > 0))
-    theta = minimize(problem, held)
+    theta = minimize(problem, held, problem.start())
     gradient = problem.expand(theta).gradient(theta)
     pull = np.maximum(np.abs(gradient), 1e-9 * problem.gradient_scale)
     return 1.001 * float(unit.norms(pull[unit.kinked] / unit.l1[unit.kinked]).max())
