@@ -18,6 +18,6 @@ def build(
         eta = (x * weights[step]).sum(axis=1)
         eta += x_static @ pm.Normal("static_weights", 0, static_scale)
         entity_scale = pm.HalfCauchy("entity_scale", entity_median)
-        eta += pm.Normal("entity_effects", 0, entity_scale, shape=entity.max() + 1)[entity]
+        eta += pm.Normal("entity_effects", 0, entity_scale, shape=(entity.max() + 1,))[entity]
         pm.Normal("y", eta, pm.HalfCauchy("noise_scale", noise_median), observed=y)
     return model

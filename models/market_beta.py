@@ -2,7 +2,7 @@
 
     asset_t ~ N(alpha + β_t · market_t, exp(h_t)²)      β, h: random walks
 
-The estimators' noise scale is constant, so this needs `random_walk_weights`. Give returns in percent.
+The estimators' noise scale is constant, so this needs `random_walk_weights`. Give returns in %.
 """
 
 import pymc as pm

@@ -44,17 +44,17 @@ def _symbolic_lomax_quantile(theta: Any, knee: Any, power: Any) -> tuple[Any, An
 
 @functools.cache
 def compile_log_density(name: str, layout: tuple[tuple[str, int], ...]) -> Callable[..., Any]:
-    """Return f(point, knee, power, median, floor, free, *data) -> (log density, gradient).
+    """Return f(point, knee, power, median, floor, free, nu, *data) -> (log density, gradient).
 
     `point` is θ for the free scales, then z. `layout` gives each data array's dtype and rank.
     """
     point, knee, power, median, floor = pt.dvectors(5)
-    free = pt.lvector()
+    free, nu = pt.lvector(), pt.dscalar()
     data = [pt.tensor(dtype=dtype, shape=(None,) * rank) for dtype, rank in layout]
     n_free = free.shape[0]
     with pm.Model(model=None, check_bounds=False) as model:
         excess, log_slope = _symbolic_lomax_quantile(pm.Flat("theta", shape=(n_free,)), knee, power)
-        pm.Potential("prior", pm.logp(pm.HalfCauchy.dist(median), excess) + log_slope)
+        pm.Potential("prior", pm.logp(pm.HalfStudentT.dist(nu, median), excess) + log_slope)
         z = pm.Flat("z", shape=(point.shape[0] - n_free,))
         pm.Potential("likelihood", LogDensity(name)(floor[free].inc(excess), z, *data)[0])
     log_density = model.logp()
@@ -63,7 +63,7 @@ def compile_log_density(name: str, layout: tuple[tuple[str, int], ...]) -> Calla
     outputs = graph_replace([log_density, gradient], parts)
     with model:  # for its check_bounds
         function = pm.compile(
-            [point, knee, power, median, floor, free, *data], outputs, mode="NUMBA"
+            [point, knee, power, median, floor, free, nu, *data], outputs, mode="NUMBA"
         )
     # PyTensor's own wrapper holds the GIL, which would let only one chain run at a time.
     return numba.njit(function.vm.jit_fn.py_func, nogil=True, cache=True, no_cfunc_wrapper=True)

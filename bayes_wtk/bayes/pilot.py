@@ -30,6 +30,7 @@ class Pilot(NamedTuple):
     tail: np.ndarray  # the power at which each one's posterior falls off to the right
     data: Quadratic
     posterior: Posterior
+    fade: float  # see `whitening`
 
 
 def find_pilot(problem: Problem) -> Pilot:
@@ -52,7 +53,8 @@ def find_pilot(problem: Problem) -> Pilot:
     scales = prior.scales(np.exp(at))
     data = search.mode(scales)
     tail = _tail_powers(_objective(problem, data, scales), at)
-    return Pilot(np.exp(at), tail, data, gaussian_posterior(scales, problem.walk, data))
+    posterior = gaussian_posterior(scales, problem.walk, data)
+    return Pilot(np.exp(at), tail, data, posterior, _fade(search, scales))
 
 
 class _ModeSearch:
@@ -131,10 +133,25 @@ def _objective(problem: Problem, data: Quadratic, scales: np.ndarray) -> Objecti
             fit = log_likelihood(problem.outcomes, eta.copy(), scales[NOISE], trial[SHAPE])
             value, slope[SHAPE] = value + fit[0], fit[2]
         ratio = (excess / prior.median[free]) ** 2
-        value += np.sum(at - np.log1p(ratio))
-        return -value, -(slope[free] * excess / trial[free] + (1 - ratio) / (1 + ratio))
+        value += np.sum(at - (prior.nu + 1) / 2 * np.log1p(ratio / prior.nu))
+        by_prior = 1 - (prior.nu + 1) * ratio / (prior.nu + ratio)
+        return -value, -(slope[free] * excess / trial[free] + by_prior)
 
     return objective
+
+
+def _fade(search: _ModeSearch, scales: np.ndarray) -> float:
+    """Return the power of 1 / τ² that the curvature in the static weights follows.
+
+    It is measured above the pilot's τ, which is too small just where the classes separate.
+    """
+    if search.problem.prior.median[TAU] == 0 or search.problem.family.link == "identity":
+        return 0.0
+    wider, sizes = scales.copy(), []
+    for _ in range(2):
+        wider[TAU] *= 4
+        sizes.append(search.mode(wider).static_gram.trace())
+    return float(np.clip(np.log(sizes[0] / sizes[1]) / np.log(16), 0, 1))
 
 
 def _tail_powers(objective: Objective, at: np.ndarray) -> np.ndarray:

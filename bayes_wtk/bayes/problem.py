@@ -19,10 +19,14 @@ _RESOLUTION = 2.0**-28
 
 
 class ScalePrior(NamedTuple):
-    """Each scale is `floor` + HalfCauchy(`median`), or just `floor` where the median is 0."""
+    """Each scale is `floor` + HalfCauchy(`median`), or just `floor` where the median is 0.
+
+    A `nu` above 1 makes that a half-t distribution with the same scale, and a lighter tail.
+    """
 
     floor: np.ndarray
     median: np.ndarray
+    nu: float = 1.0
 
     @property
     def free(self) -> np.ndarray:
@@ -116,7 +120,7 @@ def make_problem(
             _short(np.sqrt(gaps)),
             np.tile(_short(static_scale), n_outputs),
         ),
-        ScalePrior(_short(prior.floor), _short(prior.median)),
+        ScalePrior(_short(prior.floor), _short(prior.median), prior.nu),
     )
 
 

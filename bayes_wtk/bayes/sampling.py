@@ -20,7 +20,7 @@ from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from bayes_wtk.bayes.convergence import Convergence
+from bayes_wtk.bayes.convergence import MAX_RHAT, MIN_ESS, Convergence
 from bayes_wtk.bayes.densities import collapsed_weights, whitened_weights
 from bayes_wtk.bayes.likelihoods import GAUSSIAN
 from bayes_wtk.bayes.marginal_model import AT_KNEE, compile_log_density, lomax_quantile
@@ -31,8 +31,8 @@ from bayes_wtk.statespace.whitening import whitening
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
-# A run that diverges is repeated once, with shorter steps.
-_TARGET_ACCEPTS = (0.85, 0.98)
+_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.85, 0.98
+_LONGER = 4
 # In seconds. Threads whose calls are shorter spend their time handing over the GIL.
 _SHORTEST_PARALLEL_CALL = 2.5e-5
 _STATS = {name: name for name in ("diverging", "energy", "step_size", "n_steps")} | {
@@ -113,13 +113,28 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
     # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
     with threadpool_limits(1):
         target = _Target(problem)
-        for accept in _TARGET_ACCEPTS:
-            result = _run(target, settings, accept, thinning)
-            if not result.convergence.divergences:
-                break
+        result = _run(target, settings, _TARGET_ACCEPT, thinning)
+        if second := _second_try(settings, result.convergence):
+            del result
+            result = _run(target, settings, second[0], thinning, second[1])
     if not result.convergence.ok:
         warnings.warn(result.convergence.message, ConvergenceWarning, stacklevel=3)
     return result
+
+
+def _second_try(settings: Settings, first: Convergence) -> tuple[float, int] | None:
+    """Return the target acceptance and the stride of a run that is likely to mend the first.
+
+    Shorter steps mend divergences, and a longer run mends slow mixing. A run that was short by
+    choice, or that is far from converging, is left as it is.
+    """
+    if first.ok or settings.draws * settings.chains < 5 * MIN_ESS or not first.min_ess > 50:
+        return None
+    is_slow = first.min_ess < MIN_ESS or first.max_rhat > MAX_RHAT
+    return (
+        _CAREFUL_TARGET_ACCEPT if first.divergences else _TARGET_ACCEPT,
+        _LONGER if is_slow else 1,
+    )
 
 
 def _is_cheaper_collapsed(problem: Problem) -> bool:
@@ -140,12 +155,14 @@ class _Target:
             name, self.n_z, self.data = "collapsed", int(self.n_free == 0), (*walk, *pilot.data)
         else:
             pooled = walk.static_scale == 0
-            change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
+            change = whitening(
+                pilot.data.gram, pilot.data.cross, pilot.posterior, pooled, pilot.fade
+            )
             name, self.n_z = "whitened", problem.n_weights
             self.data = (*walk, *change, *problem.rows, *problem.outcomes)
         self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in self.data))
         self._inputs = (pilot.excess, pilot.tail, prior.median[prior.free], prior.floor, prior.free)
-        self._inputs += self.data
+        self._inputs += (np.array(prior.nu), *self.data)
 
     def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = self._compiled(point, *self._inputs)
@@ -210,8 +227,12 @@ class _Recorder:
         return record
 
 
-def _run(target: _Target, settings: Settings, accept: float, thinning: int) -> Sample:
-    recorder = _Recorder(target, settings, thinning)
+def _run(
+    target: _Target, settings: Settings, accept: float, thinning: int, stride: int = 1
+) -> Sample:
+    """Run `stride` iterations for each draw, and keep one draw in `thinning`."""
+    settings, every = settings._replace(draws=settings.draws * stride), thinning * stride
+    recorder = _Recorder(target, settings, every)
     model = from_pyfunc(
         target.n_free + target.n_z,
         lambda: target.log_density,
@@ -232,9 +253,9 @@ def _run(target: _Target, settings: Settings, accept: float, thinning: int) -> S
     stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS).drop_attrs()
     checked = np.dstack([scales[..., target.problem.prior.free], recorder.traces[slots]])
     convergence = Convergence.of(checked, stats["diverging"].values)
-    stats = stats.thin(draw=thinning).assign_coords(draw=np.arange(weights.shape[1]))
+    stats = stats.thin(draw=every).assign_coords(draw=np.arange(weights.shape[1]))
     del recorder.weights  # nutpie keeps its callbacks alive
-    return Sample(scales[:, ::thinning], weights, stats, convergence, thinning)
+    return Sample(scales[:, ::every], weights, stats, convergence, thinning)
 
 
 def _nuts(model: Any, settings: Settings, accept: float, cores: int) -> xr.DataTree:

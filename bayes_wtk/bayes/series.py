@@ -20,7 +20,8 @@ from bayes_wtk.data.series import as_equal_length
 from bayes_wtk.kernels import WTKFeatures
 from bayes_wtk.kernels.series_estimator import class_codes
 
-_INTERCEPT_SCALE = 5.0
+# Training series can often be separated exactly. A heavy tail would let the logits grow for ever.
+_SIGNAL_NU = 30.0
 # Sampling time grows with the number of unknowns, and later components carry little.
 _MAX_UNKNOWNS = 600
 _CHUNK_ROWS = 256
@@ -30,7 +31,7 @@ _CHUNK_ROWS = 256
 class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
     """Base of the classifiers that are a logistic regression on features f of a series.
 
-        logit = intercept + (f - mean f)ᵀ θ,    θ ~ N(0, signal² I),    signal ~ HalfCauchy
+        logit = intercept + (f - mean f)ᵀ θ,    intercept, θ ~ N(0, τ² I),    τ ~ half-t(30, signal)
 
     The features are scaled together to a total variance of 1.
     Only the principal components of the training features are sampled. In the other directions
@@ -38,7 +39,7 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
 
     Parameters
     ----------
-    signal : the prior median of the standard deviation of the logit over the training series.
+    signal : the prior scale of τ, which is the logit's standard deviation over the training series.
 
     Attributes
     ----------
@@ -48,7 +49,7 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
     convergence_ : R-hat, effective draws and divergences; `.ok`, and `.message` in words.
     """
 
-    signal: float = 3.0
+    signal: float = 10.0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
@@ -89,12 +90,12 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
         features, codes = self._training
         coords = {"component": range(features.shape[1]), "row": range(len(codes))}
         with pm.Model(coords={**coords, "class": self.classes_}, model=None) as model:
-            signal = pm.HalfCauchy("signal", self.signal)
+            signal = pm.HalfStudentT("signal", _SIGNAL_NU, self.signal)
             if len(self.classes_) == 2:
-                intercept = pm.Normal("intercept", 0, _INTERCEPT_SCALE)
+                intercept = pm.Normal("intercept", 0, signal)
                 coefficients = pm.Normal("coefficients", 0, signal, dims="component")
             else:
-                intercept = pm.ZeroSumNormal("intercept", _INTERCEPT_SCALE / 2**0.5, dims="class")
+                intercept = pm.ZeroSumNormal("intercept", signal / 2**0.5, dims="class")
                 coefficients = pm.ZeroSumNormal(
                     "coefficients", signal / 2**0.5, dims=("component", "class")
                 )
@@ -130,8 +131,10 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
             codes.astype(float),
             step=np.zeros(len(codes), dtype=int),
             gaps=np.empty(0),
-            initial_scale=np.append(_INTERCEPT_SCALE, np.zeros(rank)),
-            prior=ScalePrior(np.array([0.0, 1.0, 1.0]), np.array([self.signal, 0.0, 0.0])),
+            initial_scale=np.zeros(1 + rank),
+            prior=ScalePrior(
+                np.array([0.0, 1.0, 1.0]), np.array([self.signal, 0.0, 0.0]), _SIGNAL_NU
+            ),
             n_classes=n_classes,
         )
         drawn = sample(problem, settings, n_classes * features.shape[1])

@@ -4,11 +4,13 @@ A Gaussian approximation to the likelihood maps z to weights, as if to draw from
 then samples z under the true likelihood and the map's Jacobian, so the posterior stays exact
 however rough the approximation is. The map has two stages:
 
-    γ = offset + basis · (pull / p + z / √p),   p = strength + pooled / τ²
+    γ = offset + basis · (f · pull / p + z / √p),   p = f² · strength + pooled / τ²,   f = τ^-fade
     path = the forward sweep of `recursion`, given γ
 
 The first is frozen at pilot step scales, which keeps static weights out of the cubic cost. It still
 follows τ, the prior scale that pooled weights share, because its basis diagonalises their block.
+Where classes can be separated, a larger τ lets the weights escape to where the likelihood is flat;
+`fade` is the rate at which its curvature then falls.
 """
 
 from __future__ import annotations
@@ -20,7 +22,7 @@ import numpy as np
 from scipy import linalg
 
 from bayes_wtk.statespace.gaussian import Posterior
-from bayes_wtk.statespace.lanes import LANES, kernel
+from bayes_wtk.statespace.lanes import LANES, inlined, kernel
 from bayes_wtk.statespace.recursion import (
     Factor,
     factor_gradient,
@@ -34,7 +36,7 @@ class Whitening(NamedTuple):
     gram: np.ndarray  # as in `Quadratic`
     cross: np.ndarray  # (s + 1, T k): `Quadratic.cross` by column
     basis: np.ndarray  # (s + 1, s): one direction a row, then the offset
-    spectrum: np.ndarray  # (3, s): pull, strength and pooled
+    spectrum: np.ndarray  # (4, s): pull, strength, pooled and fade
 
 
 class Mapped(NamedTuple):
@@ -52,7 +54,7 @@ class Mapped(NamedTuple):
 
 
 def whitening(
-    gram: np.ndarray, cross: np.ndarray, pilot: Posterior, pooled: np.ndarray
+    gram: np.ndarray, cross: np.ndarray, pilot: Posterior, pooled: np.ndarray, fade: float
 ) -> Whitening:
     """Build the map from a pilot posterior; `pooled` marks the static weights whose scale is τ."""
     s = len(pooled)
@@ -65,15 +67,27 @@ def whitening(
     coupling = root.T @ information[np.ix_(own, shared)]
     strength, directions = linalg.eigh(information[np.ix_(shared, shared)] - coupling.T @ coupling)
 
-    basis, spectrum = np.zeros((s + 1, s)), np.zeros((3, s))
+    basis, spectrum = np.zeros((s + 1, s)), np.zeros((4, s))
     basis[np.ix_(own, own)] = root.T
     basis[np.ix_(shared, shared)] = directions.T
     basis[np.ix_(shared, own)] = -(root @ coupling @ directions).T
     basis[s, own] = root @ (linear[own] @ root)
     spectrum[0, shared] = (linear[shared] - linear[own] @ root @ coupling) @ directions
     spectrum[1, own], spectrum[1, shared], spectrum[2] = 1.0, strength.clip(0), pooled
+    spectrum[3] = fade * pooled
+    spectrum[:2] *= pilot.static_scale ** (spectrum[3] * [[1], [2]])
     by_column = np.ascontiguousarray(cross.reshape(-1, cross.shape[2]).T[: s + 1])
     return Whitening(gram, by_column, basis, spectrum)
+
+
+@inlined
+def _direction(spectrum: np.ndarray, i: int, tau: float) -> tuple[float, float, float]:
+    """Return direction i's mean, its precision p, and the derivative of -½ log p in log τ."""
+    fade = spectrum[3, i]
+    f = tau**-fade if fade else 1.0
+    strength, prior = f * f * spectrum[1, i], spectrum[2, i] / (tau * tau)
+    p = strength + prior
+    return f * spectrum[0, i] / p, p, (fade * strength + prior) / p
 
 
 @kernel
@@ -92,8 +106,8 @@ def to_weights(
     static, linear = basis[s].copy(), cross[s].copy()
     log_density = 0.0
     for i in range(s):
-        p = spectrum[1, i] + spectrum[2, i] / (tau * tau)
-        amount = spectrum[0, i] / p + z[size + i] / math.sqrt(p)
+        mean, p, _ = _direction(spectrum, i, tau)
+        amount = mean + z[size + i] / math.sqrt(p)
         log_density -= 0.5 * math.log(p * static_scale[i] * static_scale[i])
         for j in range(s):
             static[j] += amount * basis[i, j]
@@ -165,10 +179,8 @@ def pull_back(
         slope = 0.0
         for j in range(s):
             slope += basis[i, j] * by_static[j]
-        prior = spectrum[2, i] / (tau * tau)
-        p = spectrum[1, i] + prior
+        mean, p, growth = _direction(spectrum, i, tau)
         by_z[size + i] = slope / math.sqrt(p)
-        by_tau += (
-            prior / p * (1.0 + 2.0 * slope * spectrum[0, i] / p + by_z[size + i] * z[size + i])
-        )
+        by_tau += growth * (1.0 + by_z[size + i] * z[size + i])
+        by_tau += slope * mean * (2.0 * growth - spectrum[3, i])
     return by_z, by_step, by_tau, 0.5 * by_precision

@@ -85,7 +85,7 @@ def setup(request):
     problem = small_problem(request.param)
     pilot = find_pilot(problem)
     pooled = problem.walk.static_scale == 0
-    change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled)
+    change = whitening(pilot.data.gram, pilot.data.cross, pilot.posterior, pooled, fade=0.4)
     return problem, (*problem.walk, *change, *problem.rows, *problem.outcomes)
 
 
