@@ -119,7 +119,7 @@ def _choose_clock(labels: pd.Index) -> Clock:
     if (months == months.round()).all() and (np.diff(months) > 0).all():
         return "month"
     days = np.diff((wall - wall[0]) / _DAY)
-    skips_weekends = (wall.dayofweek < 5).all() and (np.diff(wall.dayofweek) < 0).any()
+    skips_weekends = (wall.day_of_week < 5).all() and (np.diff(wall.day_of_week) < 0).any()
     return "business day" if skips_weekends and np.median(days) == 1 else "day"
 
 
@@ -139,7 +139,7 @@ def _ticks(times: pd.Index, clock: Clock, labels: pd.Index) -> np.ndarray:
         return _months(wall, seen)
     if clock == "day":
         return ((wall - seen[0]) / _DAY).to_numpy()
-    weeks, day = np.divmod(((wall - seen[0]) / _DAY).to_numpy() + seen[0].dayofweek, 7)
+    weeks, day = np.divmod(((wall - seen[0]) / _DAY).to_numpy() + seen[0].day_of_week, 7)
     return 5 * weeks + np.interp(day, [0, 4, 7], [0, 4, 5])
 
 
