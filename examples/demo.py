@@ -32,6 +32,6 @@ result = bw.compare(
 result.to_html(
     "report.html",
     title="US inflation, and what led it by a quarter",
-    notes=["Data: Federal Reserve Bank of St. Louis and Bureau of Labor Statistics."],
+    notes=["From the Federal Reserve Bank of St. Louis and the Bureau of Labor Statistics."],
 )
 print(result.summary().round(2), "\nWrote report.html", sep="\n")

@@ -22,7 +22,7 @@ class TableComparison(TableResults):
         return table_findings(self)
 
     def to_html(self, path: FilePath, title: str | None = None, notes: Sequence[str] = ()) -> None:
-        """Write one self-contained page. `notes` are sentences about the data, shown with it."""
+        """Write one self-contained page. `notes` are sentences about the data, shown on top."""
         write_text(path, table_page(self, title, notes))
 
 
@@ -34,7 +34,7 @@ class SeriesComparison(SeriesResults):
         return series_findings(self)
 
     def to_html(self, path: FilePath, title: str | None = None, notes: Sequence[str] = ()) -> None:
-        """Write one self-contained page. `notes` are sentences about the data, shown with it."""
+        """Write one self-contained page. `notes` are sentences about the data, shown on top."""
         write_text(path, series_page(self, title, notes))
 
 

@@ -80,7 +80,11 @@ class Section:
 
 
 def render(
-    title: str, subtitle: str, findings: Sequence[Finding], sections: Sequence[Section]
+    title: str,
+    subtitle: str,
+    findings: Sequence[Finding],
+    notes: Sequence[str],
+    sections: Sequence[Section],
 ) -> str:
     """Return the page's HTML. Sections without blocks are left out; all text is escaped."""
     environment = jinja2.Environment(
@@ -93,7 +97,7 @@ def render(
     return environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
-        findings=findings,
+        findings=[*findings, Finding("Data", " ".join(notes))] if notes else findings,
         sections=[section for section in sections if section.blocks],
         versions=", ".join(f"{name} {version(name)}" for name in _PACKAGES),
     )

@@ -9,7 +9,17 @@ from matplotlib.ticker import PercentFormatter
 
 from bayes_wtk.evaluate.predictions import step_means
 from bayes_wtk.evaluate.scores import confusion, reliability
-from bayes_wtk.report.style import GREY, INK, colors, panels, plain, styled, thinned, time_axis
+from bayes_wtk.report.style import (
+    GREY,
+    INK,
+    WIDE_SIZE,
+    colors,
+    panels,
+    plain,
+    styled,
+    thinned,
+    time_axis,
+)
 from bayes_wtk.report.weight_figures import draw_bands
 
 _SQUARE = (4.6, 3.6)
@@ -22,12 +32,12 @@ def plot_forecast(predictions: xr.Dataset, observed: xr.Dataset, label: str = ""
 
     `predictions` is a comparison's `held_out` or `forecast`, and `observed` its `observed`.
     """
-    figure, (axes,) = panels(size=(9.4, 3.3))
+    figure, (axes,) = panels(size=WIDE_SIZE)
     predicted, actual = step_means(predictions, "prediction"), step_means(observed, "observed")
     ahead = time_axis(axes, predicted.indexes["time"])
     times = time_axis(axes, actual.indexes["time"])
     n_before = int(np.sum(times < ahead[0]))
-    start = max(0, n_before - max(3 * len(ahead), 40))
+    start = max(0, n_before - max(3 * len(ahead), 24))
     recent = start + thinned(len(times) - start)
     key = {"observed": axes.plot(times[recent], actual[recent], ".-", c=INK, lw=0.6, ms=3.5)[0]}
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from bayes_wtk.evaluate.comparison import Results
@@ -117,7 +115,7 @@ def sampler_section(results: Results) -> Section:
     return Section("Sampler", blocks)
 
 
-def settings_section(results: Results, notes: Sequence[str], data: Sequence[Block]) -> Section:
+def settings_section(results: Results, data: Table) -> Section:
     """Describe the `data`, each method's settings and the priors."""
     settings = [(name, " ".join(repr(fit).split())) for name, fit in results.estimators.items()]
     priors = [
@@ -126,4 +124,4 @@ def settings_section(results: Results, notes: Sequence[str], data: Sequence[Bloc
         if hasattr(fit, "prior_")
     ]
     methods = Table(pd.DataFrame(settings, columns=["method", "settings"]), 2)
-    return Section("Data and settings", [*notes, *data, methods, *priors])
+    return Section("Data and settings", [data, methods, *priors])

@@ -44,13 +44,14 @@ def series_page(results: SeriesResults, title: str | None, notes: Sequence[str])
         _explanations_section(results),
         _kernel_section(results),
         sampler_section(results),
-        settings_section(results, notes, [classes]),
+        settings_section(results, classes),
     ]
     return render(
         title or "Classifying series",
         f"{len(results.train):,} training series of {length} steps{channels}, in {len(sizes)} "
         f"classes, and {len(results.test):,} test series. Ranges are 90% intervals.",
         series_findings(results),
+        notes,
         sections,
     )
 

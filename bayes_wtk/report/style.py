@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 INK, GREY, SHADE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
-PANEL_SIZE = (4.6, 2.5)
+PANEL_SIZE, WIDE_SIZE = (4.6, 2.5), (9.4, 3.3)
 
 _MAX_POINTS = 500
 _STYLE: dict[Any, Any] = {

@@ -15,7 +15,7 @@ from bayes_wtk.evaluate.weights import comparable_weights, link, static_weights
 from bayes_wtk.report.page import Block, Image, Images, Section, Table, render
 from bayes_wtk.report.prediction_figures import plot_forecast
 from bayes_wtk.report.sections import class_images, sampler_section, score_table, settings_section
-from bayes_wtk.report.style import count, write, write_percent, write_range, write_time
+from bayes_wtk.report.style import WIDE_SIZE, count, write, write_percent, write_range, write_time
 from bayes_wtk.report.table_findings import SURE, table_findings
 from bayes_wtk.report.weight_figures import plot_weights
 
@@ -33,13 +33,14 @@ def table_page(results: TableResults, title: str | None, notes: Sequence[str]) -
         _held_out_section(results),
         _forecast_section(results),
         sampler_section(results),
-        settings_section(results, notes, [Table(column_roles(design, _target(results)), 2)]),
+        settings_section(results, Table(column_roles(design, _target(results)), 2)),
     ]
     return render(
         title or f"Explaining {_target(results)} over time",
         f"{count(len(results.table.X), 'row')} in {count(len(design.grid), 'time step')}, from "
         f"{first} to {last}. Ranges are 90% intervals.",
         table_findings(results),
+        notes,
         sections,
     )
 
@@ -97,10 +98,12 @@ def _weights_section(results: TableResults) -> Section:
         ranked = drifting if results.moves is None else results.moves["feature"].unique()
         text += f" Of {len(drifting)} drifting weights, {_MAX_PANELS} are drawn."
         drifting = [feature for feature in drifting if feature in ranked[:_MAX_PANELS]]
-    images = [
-        Image.of(plot_weights(results.estimators, [feature]), f"The weight of {feature} over time")
-        for feature in drifting
-    ]
+    images = []
+    for feature in drifting:
+        figure = plot_weights(results.estimators, [feature])
+        if len(drifting) == 1:
+            figure.set_size_inches(WIDE_SIZE)
+        images.append(Image.of(figure, f"The weight of {feature} over time"))
     blocks: list[Block] = [text, Images(images)]
     static = static_weights(weighted)
     if len(static):
@@ -126,11 +129,10 @@ def _drift_section(results: TableResults) -> Section:
     n_text_columns = shown.shape[1]
     if _has_late_feature(results.table.design):
         shown["since"] = drift["start"].map(write_time)
-    shown[["first", "last", "change"]] = drift[["weight_start", "weight_end", "change"]]
-    shown["90% interval"] = drift["lower"].combine(drift["upper"], write_range)
+    shown[["first", "last"]] = drift[["weight_start", "weight_end"]]
+    shown["change"] = _with_bounds(drift[["change", "lower", "upper"]])
     for effect in drift.columns.intersection(list(_EFFECTS)):
-        bounds = drift[f"{effect}_lower"].combine(drift[f"{effect}_upper"], write_range)
-        shown[_EFFECTS[effect]] = drift[effect].map(write) + " (" + bounds + ")"
+        shown[_EFFECTS[effect]] = _with_bounds(drift.filter(like=effect))
     shown["threshold"] = drift["threshold"]
     shown["P(beyond it)"] = drift["probability"].map("{:.0%}".format)
     text = (
@@ -140,6 +142,10 @@ def _drift_section(results: TableResults) -> Section:
     )
     is_sure = (drift["probability"] >= SURE) & (drift["lower"] * drift["upper"] > 0)
     return Section("Drift", [text, Table(shown, n_text_columns, is_sure.tolist())])
+
+
+def _with_bounds(estimates: pd.DataFrame) -> list[str]:
+    return [f"{write(value)}\n({write_range(*bounds)})" for value, *bounds in estimates.to_numpy()]
 
 
 def _held_out_section(results: TableResults) -> Section:
