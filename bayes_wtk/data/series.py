@@ -79,7 +79,9 @@ def _floats(values: Any, name: str) -> np.ndarray:
     if hasattr(values, "toarray"):
         raise TypeError("Sparse input is not supported: pass a dense array.")
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
+    if hasattr(values, "isna") and np.asarray(values).dtype == object:  # pandas' NA is no float
+        values = np.where(values.isna(), np.nan, values)
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ def read_series(
     """Read a collection of series and their labels.
 
     A `.ts` or `.arff` file describes itself. Any other file has one series a line, label first,
-    separated by tabs, semicolons (then decimal commas are allowed), commas or spaces.
+    separated by tabs or semicolons (both allow decimal commas), commas or spaces.
 
     Parameters
     ----------
@@ -56,7 +55,7 @@ def read_series(
         elif path.suffix.lower() == ".arff":
             cases, is_numeric = _read_arff(lines)
         else:
-            cases, is_numeric = list(_read_delimited(lines, labelled, header)), False
+            cases, is_numeric = _read_delimited(lines, labelled, header), False
         return _series(cases), _labels(cases, is_numeric)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
@@ -64,24 +63,29 @@ def read_series(
         raise ValueError(f"{path.name}: {error}") from error
 
 
-def _read_delimited(lines: Lines, labelled: bool, header: bool | None) -> Iterator[_Case]:
-    lines = [(number, line) for number, line in lines if not line.startswith("#")]
+def _read_delimited(lines: Lines, labelled: bool, header: bool | None) -> list[_Case]:
     last = lines[-1][1] if lines else ""
     separator = next((mark for mark in _SEPARATORS if mark in last), " ")
+    cases = []
     for number, line in lines:
-        fields = _split(line, separator)
-        values = fields[1:] if labelled else fields
-        if separator == ";":
+        values = _split(line, separator)
+        label = values.pop(0) if labelled else None
+        if separator != ",":
             values = [value.replace(",", ".") for value in values]
-        if number == lines[0][0] and (_names_columns(values) if header is None else header):
-            continue
-        yield _Case(number, [values], fields[0] if labelled else None)
+        cases.append(_Case(number, [values], label))
+    return cases[1:] if cases and (_has_header(cases) if header is None else header) else cases
 
 
-def _names_columns(fields: list[str]) -> bool:
+def _has_header(cases: list[_Case]) -> bool:
+    _, (fields,), label = cases[0]
+    if all(re.match(r"(?!nan?$|inf$)[^\W\d]", field, re.IGNORECASE) for field in fields):
+        return True
     counts = [str(step) for step in range(len(fields) + 1)]
-    is_text = all(re.match(r"(?!nan?$|inf)[^\W\d]", field, re.IGNORECASE) for field in fields)
-    return is_text or (len(fields) > 4 and fields in (counts[1:], counts[:-1]))
+    # A short series may count by chance; then only a name in the label's place marks a header.
+    is_name = (
+        label is not None and label[:1].isalpha() and label not in (c.label for c in cases[1:])
+    )
+    return fields in (counts[1:], counts[:-1]) and (is_name or len(fields) > 9)
 
 
 def _read_ts(lines: Lines) -> tuple[list[_Case], bool]:

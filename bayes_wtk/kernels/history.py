@@ -15,6 +15,7 @@ from bayes_wtk.data.design import Rows, TrainingRows
 from bayes_wtk.data.estimator import (
     TableEstimator,
     class_target,
+    count_target,
     estimator_parameters,
     numeric_target,
 )
@@ -34,8 +35,8 @@ _ROWS_PER_CHUNK = 4000
 
 @estimator_parameters
 class _KreinHistory(TableEstimator):
-    history: int = 8
-    window: float = 0.5
+    history: int = 12
+    window: float = 0.75
     C: float | None = None
     n_landmarks: int = 300
     random_state: int | None = 0
@@ -155,16 +156,17 @@ class _KreinHistory(TableEstimator):
 class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
     """Kreĭn support vector regression on each row and the shape of its recent history.
 
-        y = ρ · latest + f(row)      k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|₁)
+        y = ρ · latest + f(row)      k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|²)
 
     A row's history is the last steps of its entity, or of the whole table: the mean features and
     target of each. W is the Wasserstein distance between histories; as it ignores where a shape
-    sits, |r - s|₁ compares the rows' own features and `latest`, the last known target. ρ in [0, 1]
-    comes from least squares; the λs and C from predicting the last quarter of the rows.
+    sits, |r - s| compares the rows' own features and the last step of their histories, whose
+    target is `latest`. ρ in [0, 1] comes from least squares; the λs and C from predicting the last
+    quarter of the rows.
 
     A history holds only targets from before its row's time. Past the training steps it holds the
     model's own predictions, with the features of the earlier rows in the same call to `predict`.
-    With `exposure` the rate is modelled and counts are predicted. `static` has no effect.
+    With `exposure` the rate's root is modelled, and counts are predicted. `static` has no effect.
 
     Parameters
     ----------
@@ -180,25 +182,34 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         """Fit to a table with a time column."""
         training, series = self._fit_design(X, y)
         values, exposure = numeric_target(series), training.rows.exposure
-        is_count = values.min() >= 0 and (exposure is not None or not (values % 1).any())
-        rate = values if exposure is None else values / exposure
-        self.center_, self.scale_ = rate.mean(), 2 * rate.std() or 1.0
+        is_count = exposure is not None or (values.min() >= 0 and not (values % 1).any())
+        # The root evens out a rate's variance, so that outbreaks do not swamp the quiet steps.
+        level = values if exposure is None else np.sqrt(count_target(series) / exposure)
+        self.center_, self.scale_ = level.mean(), 2 * level.std() or 1.0
         self._floor = -self.center_ / self.scale_ if is_count else -np.inf
-        target = (rate[:, None] - self.center_) / self.scale_
+        target = (level[:, None] - self.center_) / self.scale_
         cases = self._fit_panel(training.rows, target)
         latest = cases.latest
         self.persistence_ = float(np.clip(np.linalg.lstsq(latest, target)[0].item(), 0, 1))
         residual = target - self.persistence_ * latest
         self._residual_scale = max(residual.std(), 1e-9)
-        self._fit_machine(training, cases, residual, residual[:, 0] / self._residual_scale)
+        outcome = residual[:, 0] / self._residual_scale
+        kernel, _ = self._fit_machine(training, cases, np.hstack([target, residual]), outcome)
+        if exposure is not None:
+            # A mean's square falls short of the mean square; this restores the training total.
+            fitted = self._level(self._expected(kernel, latest)) ** 2 @ exposure
+            self._inflation = values.sum() / fitted if fitted else 1.0
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the expected target of rows at any time: seen, in a gap, or future."""
         rows = self._encode(X)
-        rate = self.scale_ * self._predict_rows(rows)[:, 0] + self.center_
-        rate = np.maximum(rate, 0) if np.isfinite(self._floor) else rate
-        return rate if rows.exposure is None else rate * rows.exposure
+        level = self._level(self._predict_rows(rows))
+        return level if rows.exposure is None else self._inflation * level**2 * rows.exposure
+
+    def _level(self, expected: np.ndarray) -> np.ndarray:
+        level = self.scale_ * expected[:, 0] + self.center_
+        return np.maximum(level, 0) if np.isfinite(self._floor) else level
 
     def _new_machine(self, C: float) -> KreinSVR:
         return KreinSVR(C)
@@ -215,7 +226,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
 class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
     """A Kreĭn SVM on each row and the shape of its recent history, binary or multiclass.
 
-        k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|₁)
+        k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|²)
 
     The kernel and the parameters are those of `KreinHistoryRegressor`; a history's targets are
     each step's class shares. Probabilities come from a logistic fit to cross-validated scores, and

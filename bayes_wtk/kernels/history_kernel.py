@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import euclidean_distances
 
 from bayes_wtk.transport.distances import distance_matrix
 from bayes_wtk.transport.subsequences import Subsequences
+
+# The latest record's features only explain its target, so they count less than a row's own.
+_EARLIER_FEATURES = 0.5
 
 
 class Cases(NamedTuple):
@@ -44,14 +47,20 @@ class RowMetric:
     weights: np.ndarray
 
     def distances(self, cases: Cases, n_jobs: int | None) -> np.ndarray:
-        """Return (2, rows, landmarks): Wasserstein between histories, and L1 between rows."""
-        both = (cases, self.landmarks)
-        histories, reference = (part.histories * self.weights[:, None] for part in both)
-        rows = [np.hstack([part.features, part.latest]) * self.weights for part in both]
-        between = distance_matrix(self.cut, histories, reference, n_jobs)
-        return np.stack(
-            [between[:, self.landmarks.record][cases.record], cdist(*rows, "cityblock")]
-        )
+        """Return (2, rows, landmarks): Wasserstein between histories, squared between rows."""
+        histories, rows = self._weighted(cases)
+        landmark_histories, landmark_rows = self._weighted(self.landmarks)
+        between = distance_matrix(self.cut, histories, landmark_histories, n_jobs)
+        between = between[:, self.landmarks.record][cases.record]
+        return np.stack([between, euclidean_distances(rows, landmark_rows, squared=True)])
+
+    def _weighted(self, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+        """Return the histories, and each row beside the latest record."""
+        histories = cases.histories * self.weights[:, None]
+        n_features = cases.features.shape[1]
+        latest = histories[cases.record, :, -1]
+        latest[:, :n_features] *= _EARLIER_FEATURES
+        return histories, np.hstack([cases.features * self.weights[:n_features], latest])
 
 
 def channel_weights(cases: Cases, target: np.ndarray) -> np.ndarray:

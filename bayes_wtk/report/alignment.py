@@ -64,6 +64,8 @@ def _draw_matches(axes: Axes, plan: TransportPlan, channel: int, names: tuple[st
             start = starts[int(part * len(starts)), side]
             steps = np.arange(start, min(start + plan.span, len(values)))
             axes.plot(steps, values[steps], color=colour, linewidth=3, alpha=0.7)
-    axes.set_yticks([np.nanmean(upper), np.nanmean(lower)], names, parse_math=False)
-    axes.tick_params(axis="y", length=0, labelrotation=90)
+    axes.set_yticks([])
+    axes.margins(y=0.12)
+    for name, y, anchor in zip(names, (0.98, 0.02), ("top", "bottom"), strict=True):
+        axes.text(0.01, y, name, va=anchor, transform=axes.transAxes, parse_math=False)
     axes.set(title=f"Matched subsequences (distance {plan.distance:.3g})", xlabel="step")

@@ -7,6 +7,7 @@ sign are ordered like their bits, so each search puts the position in the lowest
 from __future__ import annotations
 
 from math import gcd
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -17,7 +18,7 @@ FAR = np.iinfo(np.int64).max
 
 
 @njit(inline="always")
-def _key(value: float, position: int) -> int:
+def _key(value: float, position: int) -> Any:
     return np.float64(value).view(np.int64) & ~POSITION | position
 
 

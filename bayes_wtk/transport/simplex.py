@@ -11,7 +11,7 @@ from numba import njit
 
 from bayes_wtk.transport.scans import cheapest, scattered
 
-_TOLERANCE = 1e-14  # of the largest cost
+_ROUNDING = 2.0**-52
 # The rows of the table that holds the tree. FLOW is on the edge to the parent.
 _PARENT, _FLOW, _SIZE, _PLACE, _ORDER, _SPARE = range(6)
 
@@ -25,8 +25,10 @@ def solve_transport(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     tree = _northwest_corner(n, m, unit)
     # A row's entry is minus its dual and a column's is its dual, so a pivot shifts both alike.
     potential = np.zeros(n + m)
-    tolerance = _TOLERANCE * cost.max()
+    rounding, tolerance = _ROUNDING * cost.max(), 0.0
     while True:
+        # The tolerance grows, so that rounding among tied plans cannot keep pivots going for ever.
+        tolerance += rounding
         # Each pass starts from potentials that are free of accumulated rounding.
         for place in range(1, n + m):
             node = tree[_ORDER, place]
