@@ -36,7 +36,7 @@ from bayes_wtk.penalized.validation import (
 MAX_GIGABYTES = 8
 _IDLE_ALPHA = 1e-6
 # On a standardized weight. It makes collinear weights unique, and keeps separated ones finite.
-_FAINT_RIDGE = 1e-9
+_FAINT_RIDGE = 1e-10
 
 
 class Outcome(NamedTuple):

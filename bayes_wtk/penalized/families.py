@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax, xlogy
 
 # Keeps Newton's steps finite where outcomes are separated. The optimum does not depend on it.
-_LEAST_CURVATURE = 1e-10
+_LEAST_CURVATURE = 1e-11
 
 
 class Family(ABC):

@@ -15,6 +15,9 @@ from bayes_wtk.penalized.families import Family, Gaussian, Poisson
 from bayes_wtk.penalized.hessian import Hessian, suffix_sums
 from bayes_wtk.penalized.panel import PanelHessian
 
+# In operations. Below this, a dense border beats conjugate gradients on any table.
+_CHEAP_FACTORIZATION = 2e7
+
 
 class Weights(NamedTuple):
     path: np.ndarray  # (steps, features, outputs)
@@ -224,7 +227,9 @@ class Problem:
         T, E, K = self.n_steps, self.n_entities, self.n_outputs
         blocks = self._onto_effects(curvature.reshape(K * K, -1)).reshape(E, K, K)
         # Compare the operations in one factorization with those in a solve's passes over the rows.
-        if (E * K) ** 2 * (len(inner.size) + E * K) > 2e7 + 500 * self.starts[-1] * len(self.x) * K:
+        if (E * K) ** 2 * (len(inner.size) + E * K) > _CHEAP_FACTORIZATION + 500 * self.starts[
+            -1
+        ] * len(self.x) * K:
 
             def curve(eta: np.ndarray) -> np.ndarray:
                 return np.einsum("kmi,mi->ki", curvature, eta)

@@ -23,7 +23,7 @@ from bayes_wtk.penalized.working_set import static_path
 # The automatic alphas, as shares of the least one that leaves every weight at zero.
 _GRID = np.geomspace(1, 1e-5, 16)
 # Validation ends once this many alphas in a row have not lowered the loss by `_LEAST_GAIN`.
-_PATIENCE = 3
+_PATIENCE = 4
 _LEAST_GAIN = 1e-3
 
 
