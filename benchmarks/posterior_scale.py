@@ -24,7 +24,8 @@ PLAIN = """
 import pymc as pm
 with pm.Model():
     first = pm.Normal.dist(920, 3400)
-    level = pm.GaussianRandomWalk("level", sigma=pm.HalfCauchy("step", 17), init_dist=first, steps=99)
+    step = pm.HalfCauchy("step", 17)
+    level = pm.GaussianRandomWalk("level", sigma=step, init_dist=first, steps=99)
     pm.Normal("y", level, pm.HalfCauchy("noise", 170), observed=table.volume)
     pm.sample(chains=4, nuts_sampler="nutpie", random_seed=0, quiet=True)
 """

@@ -3,42 +3,27 @@
     python -m benchmarks.posterior_speed DATA [CASE ...]
 
 Each side has two cores. Ours is the whole of a default `fit` with warm caches. The peer runs one
-chain a core with the same warm-up and draws, and only its sampling is timed. Both are scored by the
+chain a core with nutpie's defaults, and only its sampling is timed. Both are scored by the
 smallest bulk effective sample size over all weights and scales.
 """
 
 import sys
-import warnings
 from pathlib import Path
 
-import arviz as az
 import numpy as np
 import nutpie
 
 from benchmarks.cases import real_cases, simulated_cases
 from benchmarks.harness import print_table, timed
+from benchmarks.posterior_convergence import diagnose, warm_fit
 from models.twin import twin_of
 from models.walk import centred, non_centred
 
 DEFAULT_REAL = ["anes", "measles", "usmacro"]
 
 
-def diagnose(idata) -> tuple[float, float, int]:
-    """Return the smallest ESS, the largest R-hat and the number of divergences."""
-    posterior = idata["posterior"].to_dataset().drop_vars(["walks", "moves"], errors="ignore")
-    posterior = posterior[[name for name in posterior if not name.endswith("__")]]
-    with warnings.catch_warnings(action="ignore"):  # static weights' step scales are constant
-        ess, rhat = az.ess(posterior), az.rhat(posterior)
-    return (
-        min(float(values.min()) for values in ess.values()),
-        max(float(values.max()) for values in rhat.values()),
-        int(idata["sample_stats/diverging"].sum()),
-    )
-
-
 def measure(name, case) -> list:
-    case.estimator(draws=10, tune=10).fit(case.X, case.y)
-    seconds, ours = timed(lambda: case.estimator(random_state=0, n_jobs=2).fit(case.X, case.y))
+    seconds, ours = warm_fit(case)
     ess, rhat, divergences = diagnose(ours.idata_)
     row, rates = [name, seconds, ess / seconds, f"{rhat:.3f}", divergences], []
     used = case.X[case.roles["exposure"]] > 0 if "exposure" in case.roles else slice(None)
@@ -53,7 +38,6 @@ def measure(name, case) -> list:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", "The sampler did not converge")  # the runs that warm caches
     simulated = simulated_cases()
     cases = simulated | real_cases(Path(sys.argv[1]))
     ratios = {}
@@ -68,9 +52,7 @@ def main() -> None:
     print_table(header, rows())
     others = [ratio for name, ratio in ratios.items() if not name.startswith("gaussian-")]
     if others:
-        print(
-            f"\nGeometric mean without the simulated Gaussian cases: {np.exp(np.log(others).mean()):.0f}"
-        )
+        print(f"\nGeometric mean, leaving out gaussian-*: {np.exp(np.log(others).mean()):.0f}")
 
 
 if __name__ == "__main__":

@@ -49,6 +49,11 @@ def twin_of(estimator, X, y, walk=centred) -> pm.Model:
     else:
         module = entity_effects
         options |= {"entity": rows.entity, "x_static": rows.x[:, ~drifts]}
+        means = np.array(
+            [rows.x[rows.entity == e, 1:].mean(axis=0) for e in np.unique(rows.entity)]
+        )
+        options["entity_means"] = means - means.mean(axis=0)
+        options["between_scale"] = scaled("initial_scale", slice(1, None))
         options["static_scale"] = scaled("initial_scale", ~drifts)
     fields = (scaled(name, drifts) for name in ("initial_mean", "initial_scale", "step_scale"))
     step = rows.position.round().astype(int)

@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, softmax
 
+from bayes_wtk.bayes.prediction import tail_levels
 from bayes_wtk.bayes.priors import typical_change
 from bayes_wtk.bayes.table_model import TableModel
 from bayes_wtk.bayes.walks import weights_at
-from bayes_wtk.data.design import INTERCEPT, Design
+from bayes_wtk.data.design import Design
 
 # The default threshold: a tenth of the outcome's unit, for a typical change in the feature.
 _THRESHOLD = 0.1
@@ -31,8 +32,6 @@ def drift_table(
     prob: float,
 ) -> pd.DataFrame:
     """Build the table that `RandomWalkRegressor.drift_table` describes."""
-    if not 0 < prob < 1:
-        raise ValueError(f"prob must lie between 0 and 1, not {prob}.")
     design, grid = table.design, table.design.grid
     start, end = grid.labels[0] if start is None else start, grid.labels[-1] if end is None else end
     first, last = grid.locate([start])[0], grid.locate([end])[0]
@@ -42,8 +41,9 @@ def drift_table(
     origins = np.maximum(first, varied)
     shown = np.flatnonzero(table.drifts & (origins < last))
     draws = _draws_at(design, posterior, np.unique([last, *origins[shown]]))
-    thresholds, levels = _thresholds(table, threshold), [(1 - prob) / 2, (1 + prob) / 2]
+    thresholds, levels = _thresholds(table, threshold), tail_levels(prob)
     sources = {name: source for source in design.sources for name in source.features}
+    columns = {name: group for group, names in design.groups.items() for name in names}
     effect = _EFFECTS[table.family.link]
 
     records, index = [], []
@@ -57,7 +57,7 @@ def drift_table(
         for c, label in enumerate([None] if table.classes is None else table.classes):
             index.append(name if table.classes is None else (label, name))
             record = [
-                INTERCEPT if source is None else source.name,
+                columns[name],
                 None if source is None else source.reference,
                 start if first >= varied[j] else grid.labels[design.first_varied[j]],
                 end,
@@ -71,11 +71,11 @@ def drift_table(
             records.append(
                 record + list(np.quantile(effects[:, c], [0.5, *levels]) if effect else [])
             )
-    columns = _COLUMNS + ([effect, f"{effect}_lower", f"{effect}_upper"] if effect else [])
+    header = _COLUMNS + ([effect, f"{effect}_lower", f"{effect}_upper"] if effect else [])
     if table.classes is None:
-        return pd.DataFrame(records, pd.Index(index, name="feature"), columns)
+        return pd.DataFrame(records, pd.Index(index, name="feature"), header)
     return pd.DataFrame(
-        records, pd.MultiIndex.from_tuples(index, names=["class", "feature"]), columns
+        records, pd.MultiIndex.from_tuples(index, names=["class", "feature"]), header
     )
 
 

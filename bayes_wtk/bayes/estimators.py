@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,16 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayes_wtk.bayes.drift import drift_table
 from bayes_wtk.bayes.families import FAMILIES
+from bayes_wtk.bayes.forecaster import Forecaster
 from bayes_wtk.bayes.generative import generative_model
-from bayes_wtk.bayes.prediction import Predictive
+from bayes_wtk.bayes.prediction import Predictive, bounds
+from bayes_wtk.bayes.prediction_methods import PredictionMethods
 from bayes_wtk.bayes.priors import Prior
 from bayes_wtk.bayes.sampling import SamplerParameters, make_seed, sample
 from bayes_wtk.bayes.table_model import TableModel
-from bayes_wtk.data.columns import Column, as_frame, label_codes
+from bayes_wtk.data.columns import Column, label_codes
 from bayes_wtk.data.design import Rows
 from bayes_wtk.data.estimator import (
     TableEstimator,
-    as_target,
     class_target,
     count_target,
     estimator_parameters,
@@ -35,7 +37,7 @@ _REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if family.link
 
 
 @estimator_parameters
-class RandomWalkEstimator(SamplerParameters, TableEstimator):
+class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
     """Base of the posterior estimators.
 
     Parameters
@@ -86,23 +88,6 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator):
         model = generative_model(clone(self)._describe(X, y))
         return pm.sample_prior_predictive(draws, model, random_seed=make_seed(self.random_state))
 
-    def predict_interval(self, X: Any, prob: float = 0.9) -> np.ndarray:
-        """Return (rows, 2) equal-tailed bounds that hold the outcome with probability `prob`."""
-        return self._predictive(X).interval(prob)
-
-    def predict_draws(self, X: Any, of: str = "outcome") -> xr.DataArray:
-        """Return (chain, draw, row) draws of the "outcome", or of its "mean".
-
-        A draw follows one walk through all the rows' times, so sums and differences over rows have
-        the right spread. Classes are drawn as positions in `classes_`.
-        """
-        return self._by_row(self._predictive(X).draws(of))
-
-    def log_predictive_density(self, X: Any, y: Any) -> np.ndarray:
-        """Return the log of the predictive density, or probability, of each row's outcome."""
-        predictive = self._predictive(X)
-        return predictive.log_density(self._outcomes(as_target(y, len(predictive.rows.x))))
-
     def add_pointwise(self) -> xr.DataTree:
         """Add the log_likelihood and posterior_predictive groups to `idata_`, and return it.
 
@@ -111,7 +96,7 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator):
         check_is_fitted(self, "idata_")
         training = self._table.training
         order = np.argsort(training.index)
-        rows = Rows(*(None if column is None else column[order] for column in training.rows))
+        rows = training.rows.take(order)
         predictive = self._predictive_of(rows)
         groups = {
             "log_likelihood": predictive.pointwise_log_density(self._table.y[order]),
@@ -154,26 +139,20 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator):
     def _describe(self, X: Any, y: Any) -> TableModel:
         raise NotImplementedError
 
-    def _outcomes(self, target: pd.Series) -> np.ndarray:
-        return numeric_target(target)
-
-    def _predictive(self, X: Any) -> Predictive:
-        rows = self._encode(X)
-        if rows.entity is not None:
-            is_new, labels = rows.entity < 0, as_frame(X)[self.design_.roles.entity]
-            rows.entity[is_new] = -1 - pd.factorize(labels[is_new])[0]
-        return self._predictive_of(rows)
-
     def _predictive_of(self, rows: Rows) -> Predictive:
-        posterior = self.idata_["posterior"].to_dataset()
-        return Predictive(self.design_, self._table.family, posterior, rows, self.seed_)
+        design, posterior = self.design_, self.idata_["posterior"].to_dataset()
+        return Predictive(
+            design, self._table.family, posterior, design.grid.positions, rows, self.seed_
+        )
 
-    def _by_row(self, values: np.ndarray) -> xr.DataArray:
-        dims = ("chain", "draw", "row", "class")[: values.ndim]
-        coords = {dim: np.arange(size) for dim, size in zip(dims, values.shape, strict=True)}
-        if "class" in dims:
-            coords["class"] = self.classes_
-        return xr.DataArray(values, coords, dims)
+    def _forecast(self, X: Any, prob: float) -> xr.Dataset:
+        predictive = replace(self._predictive(X), coupled=True)
+        outcome, expected = (self._by_row(predictive.draws(of)) for of in ("outcome", "mean"))
+        result = super()._forecast(X, prob).assign(outcome=outcome, expected=expected)
+        if "class" not in expected.dims:
+            lower, upper = bounds(outcome.values.reshape(-1, outcome.shape[2]), prob)
+            result = result.assign(lower=("row", lower), upper=("row", upper))
+        return result
 
 
 @estimator_parameters
@@ -198,6 +177,18 @@ class RandomWalkRegressor(RegressorMixin, RandomWalkEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's expected outcome."""
         return self._predictive(X).mean()
+
+    def advance(self, X: Any, y: Any) -> Forecaster | None:
+        """Return a `Forecaster` that has also seen these later rows, or None if that needs a refit.
+
+        It takes milliseconds, and has `advance` and the `predict` methods in its turn. Only the
+        Gaussian family can do this; `Forecaster.advance` says when else a refit is due.
+        """
+        check_is_fitted(self, "idata_")
+        forecaster = Forecaster.start(
+            self._table, self.idata_["posterior"].to_dataset(), self.seed_
+        )
+        return forecaster and forecaster.advance(X, y)
 
     def _describe(self, X: Any, y: Any) -> TableModel:
         if self.family not in _REGRESSION_FAMILIES:
@@ -232,8 +223,10 @@ class RandomWalkClassifier(ClassifierMixin, RandomWalkEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) probabilities, averaged over the posterior."""
-        p = self._predictive_of(self._encode(X)._replace(trials=None)).mean()
-        return p if p.ndim == 2 else np.column_stack([1 - p, p])
+        predictive = self._predictive(X)
+        trials = np.maximum(predictive.rows.sizes, 1)
+        p = replace(predictive, rows=predictive.rows._replace(trials=trials)).mean()
+        return p if p.ndim == 2 else np.column_stack([1 - p / trials, p / trials])
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class."""

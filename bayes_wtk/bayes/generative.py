@@ -56,7 +56,7 @@ def _weights(table: TableModel, step_scale: Any) -> Any:
     root_gaps = np.sqrt(design.grid.gaps)[:, None]
     to_level = np.eye(len(mean))
     to_level[1:, 0] = design.center[1:]
-    contrasts = None if table.classes is None else class_contrasts(len(table.classes))
+    contrasts = _contrasts(table)
     lead = () if contrasts is None else contrasts.shape[1:]
 
     def move_scales(step_scale: Any) -> Any:
@@ -83,22 +83,26 @@ def _weights(table: TableModel, step_scale: Any) -> Any:
 
 
 def _entity_effects(table: TableModel, scale: Any) -> Any:
-    if table.classes is None:
-        return pm.Normal("entity_effects", 0, scale, dims="entity")
-    shape = (len(table.classes), len(table.coords["entity"]))
+    between, contrasts = table.between_entities(), _contrasts(table)
+    n_directions, n_entities = between.shape
+    lead = () if contrasts is None else contrasts.shape[1:]
 
     def simulate(scale: Any, size: Any) -> Any:
-        effects = pm.Normal.dist(0, scale / np.sqrt(2), shape=shape)
-        return effects - effects.mean(axis=0)
+        z = pm.Normal.dist(shape=(*lead, n_directions + n_entities))
+        effects = (z[..., :n_directions, None] * between).sum(-2) + scale * z[..., n_directions:]
+        return effects if contrasts is None else contrasts @ effects
 
     def log_density(value: Any, scale: Any) -> Any:
-        return pm.logp(pm.Normal.dist(0, scale), 2 * class_contrasts(shape[0]).T @ value).sum()
+        covariance = between.T @ between + scale**2 * np.eye(n_entities)
+        effects = value if contrasts is None else 2 * contrasts.T @ value
+        return pm.logp(pm.MvNormal.dist(np.zeros(n_entities), covariance), effects).sum()
 
+    dims = (*table.class_dims, "entity")
+    signature = f"()->({','.join(dims)})"
     return pm.CustomDist(
-        "entity_effects",
-        scale,
-        dist=simulate,
-        logp=log_density,
-        signature="()->(class,entity)",
-        dims=("class", "entity"),
+        "entity_effects", scale, dist=simulate, logp=log_density, signature=signature, dims=dims
     )
+
+
+def _contrasts(table: TableModel) -> np.ndarray | None:
+    return None if table.classes is None else class_contrasts(len(table.classes))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,152 +13,207 @@ import xarray as xr
 from bayes_wtk.bayes.families import Family
 from bayes_wtk.bayes.walks import unit_draws, weights_at
 from bayes_wtk.data.design import Design, Rows
+from bayes_wtk.data.lags import Recursion
 
 _CHUNK_NUMBERS = 2_000_000
 MAX_POINTWISE_NUMBERS = 500_000_000
 
 
 @dataclass(frozen=True)
+class _Piece:
+    """Some rows, and the (draw, row) SciPy distribution of their outcomes."""
+
+    rows: np.ndarray
+    distribution: Any
+    simulate: Callable[[Any, int], np.ndarray]
+
+    @cached_property
+    def outcome(self) -> np.ndarray:
+        return self.simulate(self.distribution, len(self.rows))
+
+    def log_density(self, y: np.ndarray) -> np.ndarray:
+        # Rows past the end of y only carry lags, and what is computed for them is dropped.
+        outcome, y = self.distribution, y.take(self.rows, mode="clip")
+        is_discrete = hasattr(getattr(outcome, "dist", outcome), "logpmf")
+        return outcome.logpmf(y) if is_discrete else outcome.logpdf(y)
+
+
+@dataclass(frozen=True)
 class Predictive:
-    """Predictions for `rows`. In `rows.entity`, each new entity has its own negative code."""
+    """Predictions for `rows`, from weights that are known at `positions`.
+
+    In `rows.entity`, each new entity has its own negative code. With `coupled`, outcomes come from
+    the inverse distribution function: slower, but other rows at the same times share the noise.
+    """
 
     design: Design
     family: Family
     posterior: xr.Dataset
+    positions: np.ndarray
     rows: Rows
     seed: int
+    coupled: bool = False
 
     def mean(self) -> np.ndarray:
         """Return the expected outcome (rows,), or the classes' probabilities (rows, classes)."""
-        if self.family.link != "identity":
-            return self._collect(lambda outcome, _: outcome.mean().mean(axis=0)[None])[0]
+        if self.family.link != "identity" or self._recursion is not None:
+            return self._collect(lambda piece: piece.distribution.mean().mean(axis=0)[None])[0]
         # The mean is linear in the weights, so it needs no draws.
-        average = self.posterior.mean(("chain", "draw"))
-        positions, x = self.design.grid.positions, self._x()
-        mean = sum(
-            x[:, j] * np.interp(self.rows.position, positions, path)
-            for j, path in enumerate(average["weights"].values.T)
-        )
+        x, paths = self._x(self.rows), self._flat("weights").mean(axis=0).T
+        mean = np.zeros(len(x))
+        for feature, path in zip(x.T, paths, strict=True):
+            mean += feature * np.interp(self.rows.position, self.positions, path)
         if self.rows.entity is not None:
-            mean += np.append(average["entity_effects"], 0.0)[np.maximum(self.rows.entity, -1)]
-        return np.asarray(mean)
+            effects = np.append(self._flat("entity_effects").mean(axis=0), 0.0)
+            mean += effects[np.maximum(self.rows.entity, -1)]
+        return mean
 
     def interval(self, prob: float) -> np.ndarray:
         """Return (rows, 2) equal-tailed bounds on the outcome."""
-        if not 0 < prob < 1:
-            raise ValueError(f"prob must lie between 0 and 1, not {prob}.")
-        levels, draw = [(1 - prob) / 2, (1 + prob) / 2], self._outcome_sampler()
-        method: Any = "linear" if self.family.link == "identity" else "inverted_cdf"
-        return self._collect(lambda *piece: np.quantile(draw(*piece), levels, 0, method=method)).T
+        return self._collect(lambda piece: bounds(piece.outcome, prob)).T
 
     def draws(self, of: str) -> np.ndarray:
         """Return (chain, draw, row) draws, joint over the rows, of the "outcome" or its "mean"."""
         if of not in ("outcome", "mean"):
             raise ValueError(f'of must be "outcome" or "mean", not {of!r}.')
-        take = self._outcome_sampler() if of == "outcome" else lambda outcome, _: outcome.mean()
-        return self._by_chain(take, joint=True)
+        return self._by_chain(
+            lambda piece: piece.outcome if of == "outcome" else piece.distribution.mean()
+        )
 
     def pointwise_log_density(self, y: np.ndarray) -> np.ndarray:
         """Return the (chain, draw, row) log likelihood of `y`."""
-        return self._by_chain(lambda outcome, rows: _log_density(outcome, y[rows]), joint=False)
+        return self._by_chain(lambda piece: piece.log_density(y))
 
     def log_density(self, y: np.ndarray) -> np.ndarray:
         """Return the (rows,) log of the predictive density of `y`."""
-
-        def average(outcome: Any, rows: np.ndarray) -> np.ndarray:
-            terms = _log_density(outcome, y[rows])
-            return np.logaddexp.reduce(terms, axis=0, keepdims=True) - np.log(len(terms))
-
-        return self._collect(average)[0]
-
-    def _outcome_sampler(self) -> Callable[[Any, np.ndarray], np.ndarray]:
-        rng = np.random.default_rng([self.seed, 0])
-        return lambda outcome, rows: outcome.rvs(size=(self._n_draws, len(rows)), random_state=rng)
+        total = self._collect(lambda piece: np.logaddexp.reduce(piece.log_density(y))[None])
+        return total[0] - np.log(self._n_draws)
 
     @property
     def _n_draws(self) -> int:
         return self.posterior.sizes["chain"] * self.posterior.sizes["draw"]
 
-    def _by_chain(self, take: Callable[..., np.ndarray], joint: bool) -> np.ndarray:
-        numbers = self._n_draws * len(self.rows.x)
-        if numbers > MAX_POINTWISE_NUMBERS:
-            raise ValueError(
-                f"{self._n_draws:,} draws of {len(self.rows.x):,} rows need {numbers * 8e-9:.0f} "
-                "GB. Ask for fewer rows, or fit with fewer draws."
-            )
-        values = self._collect(take, joint)
+    @cached_property
+    def _recursion(self) -> Recursion | None:
+        return self.design.unroll(self.rows)
+
+    def _by_chain(self, take: Callable[[_Piece], np.ndarray]) -> np.ndarray:
+        self._check_size(len(self.rows.x))
+        values = self._collect(take, joint=True)
         return values.reshape(self.posterior.sizes["chain"], -1, *values.shape[1:])
 
-    def _collect(self, take: Callable[..., np.ndarray], joint: bool = False) -> np.ndarray:
-        """Join `take(distribution, row positions)`, whose second axis is the row, over pieces."""
-        shapes = [self._flat(name)[:, None] for name in self.family.shapes]
-        trials, result = self.rows.trials, None
-        for rows, eta in self._pieces(joint):
-            eta = eta[:, 0] if eta.shape[1] == 1 else eta.swapaxes(1, 2)
-            outcome = self.family.distribution(
-                eta, None if trials is None else trials[rows], *shapes
+    def _check_size(self, n_rows: int) -> None:
+        if (numbers := self._n_draws * n_rows) > MAX_POINTWISE_NUMBERS:
+            raise ValueError(
+                f"{self._n_draws:,} draws of {n_rows:,} rows need {numbers * 8e-9:.0f} GB. Ask for "
+                "fewer rows, or fit with fewer draws."
             )
-            piece = take(outcome, rows)
+
+    def _collect(self, take: Callable[[_Piece], np.ndarray], joint: bool = False) -> np.ndarray:
+        """Join `take(piece)`, whose second axis is the row, over the pieces."""
+        n_rows, result = len(self.rows.x), None
+        for piece in self._pieces(joint):
+            values, is_asked = take(piece), piece.rows < n_rows
             if result is None:
-                result = np.empty((len(piece), len(self.rows.x), *piece.shape[2:]), piece.dtype)
-            result[:, rows] = piece
+                result = np.empty((len(values), n_rows, *values.shape[2:]), values.dtype)
+            result[:, piece.rows[is_asked]] = values[:, is_asked]
         return np.asarray(result)
 
-    def _pieces(self, joint: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield row positions and their (draw, class, row) η, with several times in a piece."""
-        weights = self._flat("weights").reshape(
-            self._n_draws, -1, *self.posterior["weights"].shape[-2:]
-        )
+    def _pieces(self, joint: bool) -> Iterator[_Piece]:
+        """Yield the rows time by time. Simulated outcomes become the lags of later pieces."""
+        recursion, lags = self._recursion, self.design.lags
+        rows = self.rows if recursion is None else recursion.rows
+        x, make_piece = self._x(rows), self._piece_maker(rows, joint)
+        if recursion is None or lags is None:
+            yield from self._batches(rows, x, joint, make_piece)
+            return
+        self._check_size(len(recursion.size))
+        totals = np.zeros((len(recursion.size), self._n_draws))
+        for some, weights in self._weights_by_time(rows, joint=True):
+            eta = np.tensordot(weights, x[some].T, 1)
+            for j, source in enumerate(recursion.source[:, some], -len(lags.orders)):
+                simulated = lags.value(totals[source].T, recursion.size[source])
+                eta[:, 0] += weights[..., j] * np.where(source >= 0, simulated - x[some, j], 0.0)
+            piece, record = make_piece(some, eta), recursion.record[some]
+            np.add.at(totals, record[record >= 0], piece.outcome.T[record >= 0])
+            yield piece
+
+    def _batches(
+        self, rows: Rows, x: np.ndarray, joint: bool, make_piece: Callable[..., _Piece]
+    ) -> Iterator[_Piece]:
+        """Put several times in a piece, because making a distribution has a fixed cost."""
+        waiting, etas, n_waiting, n_left = [], [], 0, len(x)
+        for some, weights in self._weights_by_time(rows, joint):
+            waiting.append(some)
+            etas.append(np.tensordot(weights, x[some].T, 1))
+            n_waiting, n_left = n_waiting + etas[-1].size, n_left - len(some)
+            if n_waiting >= _CHUNK_NUMBERS / 2 or n_left == 0:
+                yield make_piece(np.concatenate(waiting), np.concatenate(etas, axis=2))
+                waiting, etas, n_waiting = [], [], 0
+
+    def _weights_by_time(self, rows: Rows, joint: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few rows of one time, and the (draw, class, feature) weights then."""
+        shape = (self._n_draws, -1, len(self.positions), len(self.design.features))
+        weights = self._flat("weights").reshape(shape)
         size = max(1, _CHUNK_NUMBERS // (self._n_draws * weights.shape[1]))
-        order = np.argsort(self.rows.position, kind="stable")
-        times, starts = np.unique(self.rows.position[order], return_index=True)
-        groups, x = np.split(order, starts[1:]), self._x()
-        add_offsets = self._offsets(weights.shape[1], joint)
-        rng = np.random.default_rng([self.seed, 1])
-        positions, step_scale = self.design.grid.positions, self._flat("step_scale")
-        waiting: list[np.ndarray] = []
-        etas, n_waiting, n_left = [], 0, len(order)
-        for index, at_time in weights_at(
-            times, positions, weights, step_scale, rng, joint=joint, center=self.design.center
+        order = np.argsort(rows.position, kind="stable")
+        times, starts = np.unique(rows.position[order], return_index=True)
+        groups, rng = np.split(order, starts[1:]), np.random.default_rng([self.seed, 1])
+        step_scale, center = self._flat("step_scale"), self.design.center
+        for index, drawn in weights_at(
+            times, self.positions, weights, step_scale, rng, joint=joint, center=center
         ):
             for start in range(0, len(groups[index]), size):
-                rows = groups[index][start : start + size]
-                waiting.append(rows)
-                etas.append(np.tensordot(at_time, x[rows].T, 1))
-                n_waiting, n_left = n_waiting + len(rows), n_left - len(rows)
-                if n_waiting >= size or n_left == 0:
-                    rows = np.concatenate(waiting)
-                    yield rows, add_offsets(np.concatenate(etas, axis=2), rows)
-                    waiting, etas, n_waiting = [], [], 0
+                yield groups[index][start : start + size], drawn
 
-    def _offsets(self, n_classes: int, joint: bool) -> Callable[..., np.ndarray]:
-        """Return a function that adds the entities' effects and the log exposure to η."""
-        entity, exposure = self.rows.entity, self.rows.exposure
+    def _piece_maker(self, rows: Rows, joint: bool) -> Callable[[np.ndarray, np.ndarray], _Piece]:
+        """Return the function that completes the (draw, class, row) η of some rows."""
+        shapes = [self._flat(name)[:, None] for name in self.family.shapes]
+        rng, entity = np.random.default_rng([self.seed, 0]), rows.entity
         if entity is not None:
             n_new = max(-entity.min(), 0) if joint else 1
-            z = unit_draws(np.random.default_rng([self.seed, 2]), self._n_draws, n_classes, n_new)
-            known = self._flat("entity_effects").reshape(self._n_draws, n_classes, -1)
-            new = z * self._flat("entity_scale")[:, None, None]
-            effects, entity = np.concatenate([known, new], axis=2), np.maximum(entity, -n_new)
+            effects, entity = self._entity_effects(n_new), np.maximum(entity, -n_new)
 
-        def add(eta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        def simulate(distribution: Any, n_rows: int) -> np.ndarray:
+            if self.coupled and hasattr(distribution, "ppf"):
+                return distribution.ppf(rng.random((self._n_draws, n_rows)))
+            return distribution.rvs(size=(self._n_draws, n_rows), random_state=rng)
+
+        def make_piece(some: np.ndarray, eta: np.ndarray) -> _Piece:
             if entity is not None:
-                eta += effects[..., entity[rows]]
-            if exposure is not None:
+                eta += effects[..., entity[some]]
+            if rows.exposure is not None:
                 with np.errstate(divide="ignore"):
-                    eta += np.log(exposure[rows])
-            return eta
+                    eta += np.log(rows.exposure[some])
+            eta = eta[:, 0] if eta.shape[1] == 1 else eta.swapaxes(1, 2)
+            trials = None if rows.trials is None else rows.trials[some]
+            return _Piece(some, self.family.distribution(eta, trials, *shapes), simulate)
 
-        return add
+        return make_piece
+
+    def _entity_effects(self, n_new: int) -> np.ndarray:
+        """Return (draw, class, entity) effects, then those of `n_new` entities like the known."""
+        known = self._flat("entity_effects")
+        known = known.reshape(self._n_draws, -1, known.shape[-1])
+        contrast = known if known.shape[1] == 1 else np.diff(known, axis=1)
+        spread = np.maximum(self._flat("entity_scale"), contrast.std(axis=2).mean(axis=1))
+        z = unit_draws(np.random.default_rng([self.seed, 2]), *known.shape[:2], n_new)
+        return np.concatenate([known, z * spread[:, None, None]], axis=2)
 
     def _flat(self, name: str) -> np.ndarray:
         values = self.posterior[name].values
         return values.reshape(self._n_draws, *values.shape[2:])
 
-    def _x(self) -> np.ndarray:
-        return self.rows.x * self.design.scale + self.design.center
+    def _x(self, rows: Rows) -> np.ndarray:
+        return rows.x * self.design.scale + self.design.center
 
 
-def _log_density(outcome: Any, y: np.ndarray) -> np.ndarray:
-    is_discrete = hasattr(getattr(outcome, "dist", outcome), "logpmf")
-    return outcome.logpmf(y) if is_discrete else outcome.logpdf(y)
+def bounds(draws: np.ndarray, prob: float) -> np.ndarray:
+    """Return the lower and upper equal-tailed bounds over the first axis; counts stay whole."""
+    return np.quantile(draws, tail_levels(prob), axis=0, method="inverted_cdf")
+
+
+def tail_levels(prob: float) -> list[float]:
+    if not 0 < prob < 1:
+        raise ValueError(f"prob must lie between 0 and 1, not {prob}.")
+    return [(1 - prob) / 2, (1 + prob) / 2]

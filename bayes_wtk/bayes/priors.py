@@ -40,7 +40,7 @@ class Prior:
 
         first weight ~ N(initial_mean, initial_scale²)
         each later weight ~ N(the one before, step_scale² · gap)
-        entity effect ~ N(0, entity_scale²)
+        entity effect ~ N(a regression on the entity's mean features, entity_scale²)
 
     The gap is in typical time steps. A number given for a scale, `nu` or `dispersion` is the median
     of a half-Cauchy prior (shifted to start at 2, for `nu`); `Fixed(value)` fixes it. The first

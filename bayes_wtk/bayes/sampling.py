@@ -31,7 +31,7 @@ from bayes_wtk.statespace.whitening import whitening
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
-_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.85, 0.98
+_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.75, 0.97
 _LONGER = 4
 # In seconds. Threads whose calls are shorter spend their time handing over the GIL.
 _SHORTEST_PARALLEL_CALL = 2.5e-5
@@ -62,7 +62,7 @@ class SamplerParameters:
     """
 
     draws: int = 1000
-    tune: int = 400
+    tune: int = 300
     chains: int = 4
     random_state: Any = None
     n_jobs: int | None = None
@@ -270,6 +270,9 @@ def _nuts(model: Any, settings: Settings, accept: float, cores: int) -> xr.DataT
             cores=cores,
             seed=settings.seed,
             target_accept=accept,
+            # The target is nearly normal; integrating that part exactly allows far longer steps.
+            exact_normal_trajectory=True,
+            max_step_size=1.2,  # near π, a step only flips the sign, and magnitudes never mix
             save_warmup=False,
             blocking=False,
             progress_bar=False,

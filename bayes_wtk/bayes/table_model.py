@@ -79,6 +79,24 @@ class TableModel:
     def class_dims(self) -> tuple[str, ...]:
         return () if self.classes is None else ("class",)
 
+    def between_entities(self) -> np.ndarray:
+        """Return B (directions, entities): entity effects are N(Bᵀθ, entity_scale²), θ ~ N(0, I).
+
+        A direction is the entities' means of one feature (Mundlak, 1978). Pooling toward a single
+        mean instead would let differences between entities leak into that feature's weight. A
+        feature that is constant within entities has only those differences, and so gets none.
+        """
+        rows, design = self.training.rows, self.design
+        if rows.entity is None:
+            return np.empty((0, 0))
+        means = np.array([np.bincount(rows.entity, x) for x in rows.x.T]) / np.bincount(rows.entity)
+        within = np.array(
+            [np.ptp(x - mean[rows.entity]) for x, mean in zip(rows.x.T, means, strict=True)]
+        )
+        scale = self.prior.by_feature("initial_scale") * design.scale
+        between = scale[:, None] * (means - means.mean(axis=1, keepdims=True))
+        return between[(within > 1e-6) & (np.ptp(means, axis=1) > 1e-6)]
+
     def observed(self) -> xr.Dataset:
         """Return the outcome "y" by row, in the order and positions of the user's table."""
         y = self.y if self.family.link == "identity" else self.y.astype(int)
@@ -92,14 +110,16 @@ class TableModel:
         offset = sum(mean[j] * rows.x[:, j] for j in np.flatnonzero(mean)) + np.zeros(len(self.y))
         if rows.exposure is not None:
             offset += np.log(rows.exposure)
+        between = [direction[rows.entity] / self.unit for direction in self.between_entities()]
+        initial_scale = (prior.by_feature("initial_scale") * to_scaled)[order]
         is_identity = self.family.link == "identity"
         return make_problem(
             self.family,
-            [rows.x[:, j] for j in order],
+            [rows.x[:, j] for j in order] + between,
             (self.y - offset) / self.unit if is_identity else self.y,
             step=self.training.step,
             gaps=self.design.grid.gaps,
-            initial_scale=(prior.by_feature("initial_scale") * to_scaled)[order],
+            initial_scale=np.append(initial_scale, np.ones(len(between))),
             prior=self._scale_prior(),
             n_classes=0 if self.classes is None else len(self.classes),
             entity=rows.entity,
@@ -137,7 +157,9 @@ class TableModel:
         for name in self.other_scales:
             variables[name] = (("chain", "draw"), scales[..., _SLOTS[name]])
         if design.entities is not None:
-            effects = self.unit * contrasts @ static[..., n_dense:]
+            between = self.between_entities()
+            theta, own = np.split(static[..., n_dense:], [len(between)], axis=-1)
+            effects = contrasts @ (theta @ between + self.unit * own)
             variables["entity_effects"] = ((*lead, "entity"), effects[one_class])
         coords = {"chain": np.arange(n_chains), "draw": np.arange(n_draws), **self.coords}
         return xr.Dataset(variables, coords)

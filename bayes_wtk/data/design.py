@@ -5,7 +5,7 @@ Inside an estimator, feature j of a row is (x_j - center_j) / scale_j, and the f
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from bayes_wtk.data.columns import (
     finite_numbers,
     label_codes,
 )
+from bayes_wtk.data.lags import Lags, Recursion
+from bayes_wtk.data.time_terms import Season, TimeTerms
 from bayes_wtk.data.timegrid import TimeGrid
 
 INTERCEPT = "intercept"
@@ -36,6 +38,16 @@ class Rows(NamedTuple):
     exposure: np.ndarray | None  # (rows,)
     trials: np.ndarray | None  # (rows,)
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """(rows,) the exposure or the trials, or else 1."""
+        given = self.trials if self.exposure is None else self.exposure
+        return np.ones(len(self.position)) if given is None else given
+
+    def take(self, index: np.ndarray) -> Rows:
+        """Return the rows at the given positions."""
+        return self._make(None if column is None else column[index] for column in self)
+
 
 class TrainingRows(NamedTuple):
     """The rows that a fit uses, sorted by time."""
@@ -44,7 +56,7 @@ class TrainingRows(NamedTuple):
     index: np.ndarray  # (rows,) position in the user's table: y[index] lines up with these rows
     step: np.ndarray  # (rows,) position in Design.grid
     starts: np.ndarray  # (steps + 1,) step t holds the rows starts[t]:starts[t + 1]
-    n_left_out: int  # rows with zero or missing exposure or trials
+    n_left_out: int  # rows with zero or missing exposure or trials, or too early for the lags
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,7 @@ class Design:
     ----------
     columns : every column of the training table.
     sources : the columns that are features.
+    terms, lags : the features made from time and from the target, which follow the sources'.
     features : the weights' names; the first is "intercept".
     drifts : (features,) False for a static weight, and for a column that never varies.
     center, scale : (features,) the scaling. A drifting feature is centred only if the intercept
@@ -99,6 +112,8 @@ class Design:
     roles: Roles
     grid: TimeGrid
     sources: tuple[Source, ...]
+    terms: TimeTerms
+    lags: Lags | None
     features: tuple[str, ...]
     drifts: np.ndarray
     center: np.ndarray
@@ -119,14 +134,24 @@ class Design:
         entity: Column | None = None,
         exposure: Column | None = None,
         trials: Column | None = None,
+        season: Season = None,
+        drifting_season: bool = False,
+        trend: bool = False,
+        lags: tuple[Lags, np.ndarray] | None = None,
         standardize: bool = True,
         sample_weight: np.ndarray | None = None,
     ) -> tuple[Design, TrainingRows]:
-        """Describe `X`, and return its usable rows. `sample_weight` weights the scaling."""
+        """Describe `X`, and return its usable rows. `sample_weight` weights the scaling.
+
+        `lags` gives empty `Lags`, and the numeric target of each row of `X` to fill them from.
+        """
         frame = as_frame(X)
         roles = Roles.find(frame, time=time, entity=entity, exposure=exposure, trials=trials)
         n_given = len(frame)
-        kept = _informative_rows(frame, roles)
+        kept = informative = _informative_rows(frame, roles)
+        if lags is not None and len(kept):
+            earlier = frame.iloc[informative]
+            kept = kept[_has_history(earlier, roles, max(lags[0].orders))]
         if len(kept) == 0:
             raise ValueError(f"X has no rows to fit (0 sample(s) usable out of {n_given}).")
         if len(kept) < n_given:
@@ -138,8 +163,14 @@ class Design:
 
         taken = vars(roles).values()
         sources = tuple(Source.fit(frame[name]) for name in frame.columns if name not in taken)
-        features = _feature_names(sources)
-        values = _encode(frame, sources)
+        entities = None if roles.entity is None else distinct_labels(frame[roles.entity])
+        terms, history = TimeTerms.fit(grid, season, trend), None
+        if lags is not None:
+            history = lags[0].extended(_place(earlier, roles, grid, entities), lags[1][informative])
+        groups = _groups(sources, terms, history)
+        features = tuple(name for names in groups.values() for name in names)
+        rows = _place(frame, roles, grid, entities, step)
+        values = _encode(frame, rows, sources, terms, history)
         weight = None if sample_weight is None else sample_weight[kept]
         mean, spread, jump, first_change = _summarize(values, weight)
         for source in sources:
@@ -149,7 +180,9 @@ class Design:
                 first_change[own] = np.maximum(first_change[own], reference)
         first_varied = np.append(step, len(grid))[first_change]
         first_varied[0] = 0
-        drifts = ~_static_mask(static, frame, sources, features) & (first_varied < len(grid))
+        drifts = ~_static_mask(static, frame, groups) & (first_varied < len(grid))
+        for group, names in terms.groups.items():
+            drifts[np.isin(features, names)] &= group == "season" and drifting_season
 
         center = np.where(drifts[0] | ~drifts, mean, 0.0)
         scale = np.where(spread > 0, spread, np.where(mean == 0, 1.0, np.abs(mean)))
@@ -161,6 +194,8 @@ class Design:
             roles=roles,
             grid=grid,
             sources=sources,
+            terms=terms,
+            lags=history,
             features=features,
             drifts=drifts,
             center=center,
@@ -169,14 +204,14 @@ class Design:
             spread=spread,
             jump=jump,
             first_varied=first_varied,
-            entities=None if roles.entity is None else distinct_labels(frame[roles.entity]),
+            entities=entities,
         )
-        rows = design._rows(frame, values, grid.positions[step])
+        rows = design._scaled(rows, values)
         starts = np.searchsorted(step, np.arange(len(grid) + 1))
         return design, TrainingRows(rows, kept, step, starts, n_given - len(kept))
 
-    def encode(self, X: Any) -> Rows:
-        """Return any rows as arrays. Columns are found by name; an array's, by position."""
+    def as_table(self, X: Any) -> pd.DataFrame:
+        """Return `X` with the fit's columns. They are found by name; an array's, by position."""
         frame = as_frame(X)
         if not hasattr(X, "columns") and not isinstance(X, pd.Series):
             if frame.shape[1] != len(self.columns):
@@ -190,8 +225,42 @@ class Design:
         for name in self.columns:
             if name != self.roles.trials:
                 find_name(name, frame.columns, "X lacks a column that the fit had")
-        position = self.grid.locate(time_values(frame, self.roles.time))
-        return self._rows(frame, _encode(frame, self.sources), position)
+        return frame
+
+    def encode(self, X: Any) -> Rows:
+        """Return any rows as arrays. Lags come from the known targets: see `unroll`."""
+        frame = self.as_table(X)
+        rows = _place(frame, self.roles, self.grid, self.entities)
+        return self._scaled(rows, _encode(frame, rows, self.sources, self.terms, self.lags))
+
+    def unroll(self, rows: Rows) -> Recursion | None:
+        """Return how to predict `rows` if some of their lags lie in the future; otherwise None."""
+        if self.lags is None:
+            return None
+        recursion, known = self.lags.unroll(rows)
+        if (recursion.source < 0).all():
+            return None
+        made = np.concatenate([self.terms.encode(recursion.rows.position), known]).T
+        last = slice(-made.shape[1], None)
+        recursion.rows.x[:, last] = (made - self.center[last]) / self.scale[last]
+        return recursion
+
+    def future(self, horizon: int) -> pd.DataFrame:
+        """Return the rows of the next `horizon` steps, if time and entity are all they need."""
+        roles, times = self.roles, self.grid.future(horizon)
+        if needed := [name for name in self.columns if name not in (roles.time, roles.entity)]:
+            raise ValueError(
+                f"A forecast needs future values of {needed}: pass the future rows, not a horizon."
+            )
+        frame = pd.DataFrame(index=times.repeat(1 if self.entities is None else len(self.entities)))
+        if self.entities is not None:
+            frame[roles.entity] = np.tile(self.entities, horizon)
+        return frame if roles.time is None else frame.reset_index(names=roles.time)
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The features' names, by the column or term that they come from."""
+        return _groups(self.sources, self.terms, self.lags)
 
     def to_user_units(self, weights: np.ndarray) -> np.ndarray:
         """Turn (..., features) weights on the scaled features into weights on the user's."""
@@ -206,16 +275,38 @@ class Design:
 
     def select(self, name: str, role: str) -> np.ndarray:
         """Return the (features,) mask of the feature, or the source column, called `name`."""
-        return _select(name, self.sources, self.features, role)
+        return _select(name, self.groups, role)
 
-    def _rows(self, frame: pd.DataFrame, values: np.ndarray, position: np.ndarray) -> Rows:
+    def _scaled(self, rows: Rows, values: np.ndarray) -> Rows:
         values -= self.center[:, None]
         values /= self.scale[:, None]
-        roles = self.roles
-        entity = None if self.entities is None else label_codes(frame[roles.entity], self.entities)
-        return Rows(
-            values.T, position, entity, _sizes(frame, roles.exposure), _sizes(frame, roles.trials)
-        )
+        return rows._replace(x=values.T)
+
+
+def _place(
+    frame: pd.DataFrame,
+    roles: Roles,
+    grid: TimeGrid,
+    entities: pd.Index | None,
+    step: np.ndarray | None = None,
+) -> Rows:
+    """Return the rows without their features. Knowing their `step` saves reading the times."""
+    return Rows(
+        np.empty((len(frame), 0)),
+        grid.locate(time_values(frame, roles.time)) if step is None else grid.positions[step],
+        None if entities is None else label_codes(frame[roles.entity], entities),
+        _sizes(frame, roles.exposure),
+        _sizes(frame, roles.trials),
+    )
+
+
+def _has_history(frame: pd.DataFrame, roles: Roles, depth: int) -> np.ndarray:
+    step = pd.Series(TimeGrid.fit(time_values(frame, roles.time))[1])
+    entity = 0 * step if roles.entity is None else pd.factorize(frame[roles.entity])[0]
+    has_history = (step.groupby(entity).rank(method="dense") > depth).to_numpy()
+    if not has_history.any():
+        raise ValueError(f"A lag of {depth} needs more time steps than the table has.")
+    return has_history
 
 
 def _informative_rows(frame: pd.DataFrame, roles: Roles) -> np.ndarray:
@@ -235,19 +326,26 @@ def _sizes(frame: pd.DataFrame, name: str | None) -> np.ndarray | None:
     return sizes
 
 
-def _feature_names(sources: Sequence[Source]) -> tuple[str, ...]:
-    names = pd.Index([INTERCEPT, *(name for source in sources for name in source.features)])
-    if names.has_duplicates:
-        raise ValueError(
-            f"Two features would be named {names[names.duplicated()][0]!r}. Rename or drop the "
-            "column; the model adds its own intercept."
-        )
-    return tuple(names)
+def _groups(sources: Sequence[Source], terms: TimeTerms, lags: Lags | None) -> dict[str, list[str]]:
+    groups = [(INTERCEPT, [INTERCEPT]), *((s.name, s.features) for s in sources)]
+    groups += [*terms.groups.items(), *([] if lags is None else [("lags", lags.features)])]
+    for names in ([name for name, _ in groups], [name for _, own in groups for name in own]):
+        if len(set(names)) < len(names):
+            raise ValueError(
+                f"Two features would be named {max(names, key=names.count)!r}. Rename or drop the "
+                "column; the model adds its own intercept, trend, season and lags."
+            )
+    return dict(groups)
 
 
-def _encode(frame: pd.DataFrame, sources: Sequence[Source]) -> np.ndarray:
-    blocks = [source.encode(frame[source.name]) for source in sources]
-    return np.concatenate([np.ones((1, len(frame))), *blocks])
+def _encode(
+    frame: pd.DataFrame, rows: Rows, sources: Sequence[Source], terms: TimeTerms, lags: Lags | None
+) -> np.ndarray:
+    blocks = [np.ones((1, len(frame))), *(source.encode(frame[source.name]) for source in sources)]
+    blocks.append(terms.encode(rows.position))
+    if lags is not None:
+        blocks.append(lags.encode(rows.entity, rows.position))
+    return np.concatenate(blocks)
 
 
 def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, ...]:
@@ -272,21 +370,19 @@ def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarra
     return tuple(np.array(column) for column in zip(*summaries, strict=True))
 
 
-def _select(name: str, sources: Sequence[Source], features: Sequence[str], role: str) -> np.ndarray:
-    groups = {feature: [feature] for feature in features} | {s.name: s.features for s in sources}
-    return np.isin(features, groups[find_name(name, list(groups), role)])
+def _select(name: str, groups: Mapping[str, list[str]], role: str) -> np.ndarray:
+    features = [feature for names in groups.values() for feature in names]
+    choices = {**{feature: [feature] for feature in features}, **groups}
+    return np.isin(features, choices[find_name(name, list(choices), role)])
 
 
 def _static_mask(
-    static: Column | Sequence[Column] | None,
-    frame: pd.DataFrame,
-    sources: Sequence[Source],
-    features: Sequence[str],
+    static: Column | Sequence[Column] | None, frame: pd.DataFrame, groups: Mapping[str, list[str]]
 ) -> np.ndarray:
-    mask = np.full(len(features), isinstance(static, str) and static == "all")
+    mask = np.full(sum(map(len, groups.values())), isinstance(static, str) and static == "all")
     if static is None or mask.all():
         return mask
     for name in [static] if isinstance(static, str | int) else static:
         text = name if isinstance(name, str) else find_name(name, frame.columns, "static")
-        mask |= _select(text, sources, features, "static")
+        mask |= _select(text, groups, "static")
     return mask

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+import xarray as xr
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bayes_wtk.data.columns import Column, as_frame, distinct_labels, finite_numbers, label_codes
-from bayes_wtk.data.design import Design, Rows, TrainingRows
+from bayes_wtk.data.design import Design, Rows, TrainingRows, time_values
+from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.time_terms import Season
+from bayes_wtk.data.timegrid import parse_times
 
 MAX_CLASSES = 50
 
@@ -34,12 +38,51 @@ class TableEstimator(BaseEstimator):
     entity : the column naming the unit that is followed over time; each gets a static intercept.
     exposure : for counts, the column that the expected count is proportional to. Rows where it is
         zero or missing are left out, and counted in `n_left_out_`.
+    season : periods in time steps (12, or [7, 365.25]), each fitted by up to six harmonics; a dict
+        from periods to numbers of harmonics; or "auto", for the calendar's cycles that the table
+        spans twice.
+    drifting_season : whether the season's weights drift.
+    trend : whether to add a static slope in time.
+    lags : add the target's last so many values as features, or the listed ones. Rows too early to
+        have them are left out. Beyond the last known target, they are the model's own predictions.
     """
 
     time: Column | None = field(default=None, kw_only=False)
     static: Column | Sequence[Column] | None = None
     entity: Column | None = None
     exposure: Column | None = None
+    season: Season = None
+    drifting_season: bool = False
+    trend: bool = False
+    lags: int | Sequence[int] | None = None
+
+    def forecast(self, future: Any, prob: float = 0.9) -> xr.Dataset:
+        """Predict the next `future` steps, a table of future rows, or a dict of such tables.
+
+        The result has `prediction` (for classes, `probability`) over "time", or over "row" if
+        times repeat. A dict's tables, which share their times, lie along "scenario". Posterior
+        estimators add `lower` and `upper` at `prob`, and joint draws of the `outcome` and of its
+        `expected` value; scenarios share their random numbers.
+        """
+        check_is_fitted(self, "design_")
+        if isinstance(future, Mapping):
+            forecasts = [self.forecast(rows, prob) for rows in future.values()]
+            names = pd.Index(list(future), name="scenario", dtype=object)
+            return xr.concat(forecasts, names, join="exact", coords="minimal", compat="equals")
+        X = self.design_.future(int(future)) if isinstance(future, int | np.integer) else future
+        result, roles = self._forecast(X, prob), self.design_.roles
+        frame = self.design_.as_table(X)
+        times = parse_times(time_values(frame, roles.time)).rename(None)
+        result = result.drop_vars("row", errors="ignore").assign_coords(time=("row", times))
+        if roles.entity is not None:
+            result.coords["entity"] = "row", frame[roles.entity].to_numpy()
+        return result.swap_dims(row="time") if times.is_unique else result
+
+    def _forecast(self: Any, X: Any, prob: float) -> xr.Dataset:
+        if is_classifier(self):
+            probability = ("row", "class"), self.predict_proba(X)
+            return xr.Dataset({"probability": probability}, {"class": self.classes_})
+        return xr.Dataset({"prediction": ("row", self.predict(X))})
 
     def _fit_design(self, X: Any, y: Any, **options: Any) -> tuple[TrainingRows, pd.Series]:
         """Set `design_`; return the usable rows, sorted by time, and their targets."""
@@ -51,6 +94,10 @@ class TableEstimator(BaseEstimator):
             static=self.static,
             entity=self.entity,
             exposure=self.exposure,
+            season=self.season,
+            drifting_season=self.drifting_season,
+            trend=self.trend,
+            lags=self._lags(target, options.get("trials")),
             **options,
         )
         self.n_features_in_ = frame.shape[1]
@@ -62,6 +109,36 @@ class TableEstimator(BaseEstimator):
     def _encode(self, X: Any) -> Rows:
         check_is_fitted(self, "design_")
         return self.design_.encode(X)
+
+    def _lags(self, target: pd.Series, trials: Column | None) -> tuple[Lags, np.ndarray] | None:
+        if self.lags is None or np.array_equal(self.lags, 0):
+            return None
+        is_count = getattr(self, "family", None) in ("poisson", "negative_binomial")
+        if is_classifier(self) and trials is None:
+            classes, values = class_target(target)
+            if len(classes) > 2:
+                raise ValueError("lags need a number or two classes as the target.")
+        else:  # A target may be missing where the exposure is, and such rows are never read.
+            known = target.fillna(0) if self.exposure is not None or trials is not None else target
+            values = count_target(known) if is_count else numeric_target(known)
+        return Lags.empty(self.lags, is_count), values
+
+    def _encode_recursively(self, X: Any, expected: Callable[[Rows], np.ndarray]) -> Rows:
+        """Encode `X`, with future lags taken from the `expected` targets of the rows before."""
+        rows, design = self._encode(X), self.design_
+        recursion = design.unroll(rows)
+        if recursion is None or design.lags is None:
+            return rows
+        unrolled, totals = recursion.rows, np.zeros(len(recursion.size))
+        future = np.flatnonzero(recursion.record >= 0)
+        for _, group in pd.Series(future).groupby(unrolled.position[future]):
+            some = group.to_numpy()
+            for j, source in enumerate(recursion.source[:, some], -len(design.lags.orders)):
+                value = design.lags.value(totals[source], recursion.size[source])
+                scaled = (value - design.center[j]) / design.scale[j]
+                unrolled.x[some, j] = np.where(source >= 0, scaled, unrolled.x[some, j])
+            np.add.at(totals, recursion.record[some], expected(unrolled.take(some)))
+        return unrolled.take(np.arange(len(rows.x)))
 
 
 def numeric_target(target: pd.Series) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +14,14 @@ Clock = Literal["number", "period", "month", "business day", "day", "instant"]
 # In months. Four days lets "the last business day of each month" count as monthly.
 _MONTH_TOLERANCE = 0.14
 _DAY = pd.Timedelta(days=1)
+_YEAR = 365.25
+_CYCLES = {
+    "month": (12,),
+    "business day": (5, _YEAR * 5 / 7),
+    "day": (7, _YEAR),
+    "instant": (86_400, 7 * 86_400, _YEAR * 86_400),
+}
+MAX_HORIZON = 100_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,31 @@ class TimeGrid:
         codes, distinct = _distinct_times(times)
         ticks = _ticks(self._like_labels(distinct), self.clock, self.labels)
         return ((ticks - self.ticks[0]) / self.typical_gap)[codes]
+
+    def future(self, horizon: int) -> pd.Index:
+        """Return the labels of the next `horizon` steps."""
+        if not 1 <= horizon <= MAX_HORIZON:
+            raise ValueError(f"horizon must be from 1 to {MAX_HORIZON:,} steps, not {horizon}.")
+        labels, gap, ahead = self.labels, self.typical_gap, np.arange(1, horizon + 1)
+        if self.clock == "instant":
+            return labels[-1] + pd.to_timedelta(ahead * gap, unit="s")
+        if self.clock == "number":
+            is_whole = labels.dtype.kind in "iu" and gap.is_integer()
+            return pd.Index(labels[-1] + ahead * (int(gap) if is_whole else gap))
+        counts = (ahead * round(gap)).tolist()
+        if self.clock == "period":
+            return pd.PeriodIndex.from_ordinals(labels.asi8[-1] + counts, freq=labels.freq)
+        wall = labels.tz_localize(None)
+        step = _calendar_step(self.clock, wall)
+        dates = pd.DatetimeIndex([wall[-1] + step(n) for n in counts])
+        return dates.tz_localize(labels.tz, np.ones(horizon, bool), nonexistent="shift_forward")
+
+    def calendar_periods(self) -> list[float]:
+        """Return the lengths, in steps, of the days, weeks and years that these times can show."""
+        if self.clock == "period":
+            return TimeGrid.fit(self.labels.to_timestamp())[0].calendar_periods()
+        periods = [length / self.typical_gap for length in _CYCLES.get(self.clock, ())]
+        return [period for period in periods if period >= 2]
 
     def _like_labels(self, times: pd.Index) -> pd.Index:
         labels = self.labels
@@ -121,6 +155,17 @@ def _choose_clock(labels: pd.Index) -> Clock:
     days = np.diff((wall - wall[0]) / _DAY)
     skips_weekends = (wall.day_of_week < 5).all() and (np.diff(wall.day_of_week) < 0).any()
     return "business day" if skips_weekends and np.median(days) == 1 else "day"
+
+
+def _calendar_step(clock: Clock, wall: pd.DatetimeIndex) -> Callable[[int], Any]:
+    """Return a maker of offsets of n ticks that keep to the dates' place in the calendar."""
+    if clock != "month":
+        return pd.offsets.BDay if clock == "business day" else lambda n: n * _DAY
+    if wall.day.nunique() > 1 or wall.is_month_end.all():
+        for anchor in (pd.offsets.MonthEnd, pd.offsets.BMonthEnd, pd.offsets.BMonthBegin):
+            if (wall + anchor(0) == wall).all():
+                return anchor
+    return lambda n: pd.DateOffset(months=n, day=wall.day[-12:].max())
 
 
 def _ticks(times: pd.Index, clock: Clock, labels: pd.Index) -> np.ndarray:

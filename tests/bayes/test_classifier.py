@@ -13,7 +13,7 @@ QUICK = {"time": "time", "draws": 250, "tune": 150, "chains": 2, "random_state":
 
 @pytest.fixture(scope="module")
 def campaign():
-    """A table in which the effect of "email" rises by 2 logits, and "sms" first occurs at step 6."""
+    """The effect of "email" rises by 2 logits, and "sms" first occurs at step 6."""
     rng, time = np.random.default_rng(0), np.repeat(np.arange(12), 400)
     channel = rng.choice(["call", "email", "sms"], len(time))
     channel[(channel == "sms") & (time < 6)] = "call"

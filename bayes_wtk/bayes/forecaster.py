@@ -1,0 +1,138 @@
+"""A Gaussian posterior carried forward through new rows, without sampling again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import softmax
+
+from bayes_wtk.bayes.convergence import MIN_ESS
+from bayes_wtk.bayes.prediction import Predictive
+from bayes_wtk.bayes.prediction_methods import PredictionMethods
+from bayes_wtk.bayes.table_model import TableModel
+from bayes_wtk.data.columns import label_codes
+from bayes_wtk.data.design import Design, Rows
+from bayes_wtk.data.estimator import as_target, numeric_target
+from bayes_wtk.statespace.filtering import compress, draw_states, run_filter
+
+# Each draw carries a covariance matrix of all weights and entity effects.
+MAX_STATES = 64
+
+
+@dataclass(frozen=True)
+class Forecaster(PredictionMethods):
+    """Forecasts from the fit's draws of the scales, each with its own Kalman filter.
+
+    New rows reweight the draws by their likelihood, which gives the posterior that a refit with the
+    first fit's scaling and priors would. It predicts times from its last row on.
+    """
+
+    table: TableModel
+    design_: Design
+    scales: xr.Dataset  # the posterior's, over "draw"
+    mean: np.ndarray  # (draw, state): the weights on the scaled features, then the entity effects
+    covariance: np.ndarray
+    log_weight: np.ndarray
+    position: float
+    seed: int
+
+    @classmethod
+    def start(cls, table: TableModel, posterior: xr.Dataset, seed: int) -> Forecaster | None:
+        """Filter the training rows; return None if the model is not Gaussian, or is too wide."""
+        design, prior, between = table.design, table.prior, table.between_entities()
+        p, n_entities = len(design.features), between.shape[1]
+        if table.family.name != "gaussian" or p + n_entities > MAX_STATES:
+            return None
+        scales = posterior[["step_scale", *table.other_scales]].stack(sample=("chain", "draw"))
+        scales = (
+            scales.drop_vars(["sample", "chain", "draw"])
+            .rename(sample="draw")
+            .transpose("draw", ...)
+        )
+        n_draws = scales.sizes["draw"]
+        mean, covariance = (
+            np.zeros((n_draws, p + n_entities)),
+            np.zeros((n_draws, *[p + n_entities] * 2)),
+        )
+        mean[:, :p] = prior.by_feature("initial_mean") * design.scale
+        covariance[:, :p, :p] = np.diag(prior.by_feature("initial_scale") * design.scale) ** 2
+        if n_entities:
+            own = scales["entity_scale"].values[:, None, None] ** 2 * np.eye(n_entities)
+            covariance[:, p:, p:] = between.T @ between + own
+        empty = cls(table, design, scales, mean, covariance, np.zeros(n_draws), 0.0, seed)
+        # The draws already account for the training rows.
+        return replace(empty._filtered(table.training.rows, table.y), log_weight=empty.log_weight)
+
+    def advance(self, X: Any, y: Any) -> Forecaster | None:
+        """Return the forecaster that has also seen these later rows, or None if a refit is due.
+
+        One is due when few draws still carry weight, or the rows bring something that the fit
+        never saw: an entity, a category, or a second value in a constant column.
+        """
+        design, frame = self.design_, self.design_.as_table(X)
+        values = numeric_target(as_target(y, len(frame)))
+        for source in design.sources:
+            known = source.categories
+            if known is not None and (label_codes(frame[source.name], known) < 0).any():
+                return None
+        rows = design.encode(frame)
+        if rows.position.min() <= self.position:
+            raise ValueError("advance takes rows that are later than all rows so far.")
+        if design.lags is not None:
+            design = replace(design, lags=design.lags.extended(rows, values))
+            rows = design.encode(frame)
+        constant = design.spread == 0
+        if (rows.entity is not None and (rows.entity < 0).any()) or not np.allclose(
+            rows.x[:, constant], ((design.mean - design.center) / design.scale)[constant]
+        ):
+            return None
+        order = np.argsort(rows.position, kind="stable")
+        moved = replace(self._filtered(rows.take(order), values[order]), design_=design)
+        effective = 1 / np.sum(softmax(moved.log_weight) ** 2)
+        return moved if effective >= min(MIN_ESS, len(self.mean) / 4) else None
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's expected outcome."""
+        return self._predictive(X).mean()
+
+    def _filtered(self, rows: Rows, y: np.ndarray) -> Forecaster:
+        design, p = self.design_, len(self.design_.features)
+        entities = np.arange(self.mean.shape[1] - p)
+        indicators = [] if rows.entity is None else [rows.entity[:, None] == entities]
+        times, starts = np.unique(rows.position, return_index=True)
+        table = compress(np.column_stack([rows.x, *indicators, y]), np.append(starts, len(y)))
+        mean, covariance, step_scale = self.mean.copy(), self.covariance.copy(), 0 * self.mean
+        step_scale[:, :p] = self.scales["step_scale"].values * design.scale
+        noise, gaps = (
+            self.scales["noise_scale"].values.copy(),
+            np.diff(times, prepend=self.position),
+        )
+        gain = run_filter(mean, covariance, step_scale, noise, *table, gaps) - len(y) * np.log(
+            noise
+        )
+        return replace(
+            self,
+            mean=mean,
+            covariance=covariance,
+            log_weight=self.log_weight + gain,
+            position=times[-1],
+        )
+
+    def _predictive_of(self, rows: Rows) -> Predictive:
+        if rows.position.min() < self.position:
+            raise ValueError("A forecaster predicts from its last row on. Refit for earlier times.")
+        rng, p = np.random.default_rng([self.seed, 3]), len(self.design_.features)
+        levels = (np.arange(len(self.mean)) + 0.5) / len(self.mean)
+        chosen = np.searchsorted(np.cumsum(softmax(self.log_weight)), levels)
+        states = draw_states(
+            self.mean, self.covariance, chosen, rng.standard_normal(self.mean.shape)
+        )
+        posterior = self.scales.isel(draw=chosen).assign(
+            weights=(("draw", "time", "feature"), self.design_.to_user_units(states[:, None, :p])),
+            entity_effects=(("draw", "entity"), states[:, p:]),
+        )
+        posterior, positions = posterior.expand_dims("chain"), np.array([self.position])
+        return Predictive(self.design_, self.table.family, posterior, positions, rows, self.seed)
