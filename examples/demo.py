@@ -11,12 +11,13 @@ import bayes_wtk as bw
 
 macro = macrodata.load_pandas().data
 macro.index = pd.period_range("1959Q1", periods=len(macro), freq="Q")
+macro["growth"] = 400 * macro["realgdp"].pct_change()
 macro = macro.iloc[1:].rename(
     columns={"infl": "inflation", "unemp": "unemployment", "tbilrate": "interest rate"}
 )
 
 # Each quarter is explained by what was known in the one before, so the last gives a forecast.
-X = macro[["inflation", "unemployment", "interest rate"]].shift(1, freq="Q").add_prefix("past ")
+X = macro[["interest rate", "unemployment", "growth"]].shift(1, freq="Q").add_prefix("past ")
 is_past = X.index <= macro.index[-1]
 
 result = bw.compare(

@@ -101,7 +101,8 @@ def _choose_numbers(
         return first
     if sep != "," and len(marks_shown) == 1:
         return readings[next(iter(marks_shown))]
-    if sep == "," or (sep != ";" and not text.str.contains(",").any()):
+    expects_point = sep == "," or (sep != ";" and not text.str.contains(",").any())
+    if expects_point and "," not in marks_shown:
         return readings["."]
     raise ValueError(
         f"Column {text.name!r} holds {_first_difference(text, first, others[0])}, where the mark "

@@ -49,17 +49,21 @@ def read_table(
         table = pd.read_parquet(path)
         return table.reset_index(drop=table.index.names == [None])
     if path.suffix.lower() == ".xlsx":
-        cells, sep = _sheet_cells(path), ","
+        cells, sep = _sheet_cells(path, decimal or "."), ","
     else:
         cells, sep = _text_cells(path, sep, encoding)
     return convert_columns(_under_header(cells, path), sep, decimal, date_format)
 
 
-def _sheet_cells(path: Path) -> pd.DataFrame:
+def _sheet_cells(path: Path, decimal: str) -> pd.DataFrame:
     try:
-        return pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        sheet = pd.read_excel(path, header=None, dtype=object, na_filter=False, engine="openpyxl")
     except (zipfile.BadZipFile, KeyError) as error:
         raise ValueError(f"{path.name} is not a complete .xlsx file: {error}") from error
+    if sheet.shape[1] < 2:
+        raise ValueError(f"The first sheet of {path.name} holds no table.")
+    # Numbers are spelled as those typed as text are, so that one reading serves both.
+    return sheet.map(lambda c: str(c).replace(".", decimal) if isinstance(c, float) else c)
 
 
 def _text_cells(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame, str]:

@@ -40,7 +40,7 @@ def plot_weights(estimators: Mapping[str, Any], features: Sequence[str] | None =
         }
         _draw_paths(axes, times[steps], paths, colors(estimators))
         first = min(design.first_varied[design.features.index(feature)], len(times) - 1)
-        if first > 0:
+        if first > 1:  # with one row a step, no feature can vary before the second
             axes.axvspan(times[0], times[first], color=SHADE, alpha=0.8, linewidth=0, zorder=3)
         axes.set_title("Level" if feature == INTERCEPT else plain(feature))
     return figure

@@ -68,6 +68,14 @@ def test_spreadsheets_and_parquet_give_the_clean_table(tmp_path):
     assert_frame_equal(read_table(tmp_path / "t.parquet"), CLEAN)
 
 
+def test_numbers_typed_as_text_in_a_sheet_are_not_guessed(tmp_path):
+    sheet = pd.DataFrame({"a": ["0,5", "1,5"], "b": ["1.349", "985"], "c": [1.234, 2]})
+    sheet.to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(ValueError, match="--decimal"):
+        read_table(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", decimal=",").iloc[0].tolist() == [0.5, 1349, 1.234]
+
+
 @pytest.mark.parametrize(
     "cells",
     [
