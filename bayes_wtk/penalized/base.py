@@ -231,7 +231,7 @@ class PenalizedEstimator(TableEstimator, ABC):
         if self.penalize_initial:
             cost[0, 1:] = np.broadcast_to(np.where(np.isinf(factor), 1.0, factor), len(ridge))[1:]
             ridge[:] = 0.0
-        elif self.standardize and np.any(np.not_equal(self.l1_ratio, 0)):
+        elif self.standardize and checked_grid(self.alpha, self.l1_ratio)[1].any():
             # Once centred, a feature that has not yet varied could pose as the intercept.
             cost[1:][np.arange(1, len(cost))[:, None] <= design.first_varied] = np.inf
         return Recipe(self.penalty, cost, ridge, self._entity_ridge, self.gamma)

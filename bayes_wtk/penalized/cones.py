@@ -14,6 +14,8 @@ class Intervals:
     """Cones of one parameter: v = up - down, with the dual slacks 1 - y and 1 + y."""
 
     spike = None
+    d_parts: np.ndarray
+    d_slacks: np.ndarray
 
     def __init__(self, v: np.ndarray, gap: float) -> None:
         t = gap / 2 + np.hypot(gap / 2, v)

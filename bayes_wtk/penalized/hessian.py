@@ -76,7 +76,7 @@ class Factor:
         diagonal = (1 + _DAMPING) * curvature.diagonal + floor
         on_path, on_border = diagonal[: self.n_path], diagonal[self.n_path :]
         cross, corner = hessian.cross.copy(), hessian.corner.copy()
-        spike = np.zeros(self.shape)
+        spike: np.ndarray = np.zeros(self.shape)
         if curvature.spike is not None:
             on_border -= curvature.spike[self.n_path :] ** 2
             spike = curvature.spike[: self.n_path].reshape(self.shape)

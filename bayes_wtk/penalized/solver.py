@@ -7,6 +7,7 @@ each round lowers the objective.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -78,19 +79,33 @@ def _minimize_convex(problem: Loss, penalty: Penalty, theta: np.ndarray, rough: 
         direction, eta_change = proposal - theta, problem.predictor(proposal) - eta
         # Near the optimum, a gain is lost in the rounding of the objective.
         rounding = 1e-13 * (abs(objective) + problem.gradient_scale.max())
+        along = partial(_objective_along, problem, penalty, theta, eta, direction, eta_change)
         for step in 0.5 ** np.arange(60):
-            trial = problem.loss(eta + step * eta_change) + penalty.value(theta + step * direction)
-            if trial <= objective - 0.1 * step * gain + rounding:
+            if (trial := along(step)) <= objective - 0.1 * step * gain + rounding:
                 break
+        # The curvature of a log loss falls as the weights grow, so early steps fall short.
+        while 1 <= step < 8 and gain > 0.02 * objective and (longer := along(1.6 * step)) < trial:
+            step, trial = 1.6 * step, longer
         theta, eta, objective = theta + step * direction, eta + step * eta_change, trial
-        if gain < 1e-3 * objective + rounding:
-            if rough:
-                return theta
-            far = False
+        if rough and gain < 1e-3 * objective + rounding:
+            return theta
+        far = rough or (far and gain > 0.03 * objective + rounding)
     raise ConvergenceError(
         f"The penalized fit did not converge in {_MAX_NEWTON_STEPS} Newton steps: the outcome is "
         "all but perfectly separated. Raise alpha, or lower l1_ratio."
     )
+
+
+def _objective_along(
+    problem: Loss,
+    penalty: Penalty,
+    theta: np.ndarray,
+    eta: np.ndarray,
+    direction: np.ndarray,
+    eta_change: np.ndarray,
+    step: float,
+) -> float:
+    return problem.loss(eta + step * eta_change) + penalty.value(theta + step * direction)
 
 
 def _tolerance(problem: Loss, penalty: Penalty) -> np.ndarray:
