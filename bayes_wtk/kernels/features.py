@@ -73,5 +73,5 @@ class WTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstim
 
 
 def _are_classes(y: np.ndarray) -> bool:
-    is_continuous = y.dtype.kind == "f" and (y % 1 != 0).any()
+    is_continuous = y.dtype.kind == "f" and (y % 1 > 0).any()
     return y.ndim == 1 and not is_continuous and 1 < len(set(y.tolist())) <= max(2, len(y) / 2)

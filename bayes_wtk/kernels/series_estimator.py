@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
@@ -98,6 +99,8 @@ def class_codes(y: Any, n_series: int) -> tuple[np.ndarray, np.ndarray]:
     y = column_or_1d(y, warn=True)
     if len(y) != n_series:
         raise ValueError(f"X has {n_series} series but y has {len(y)} labels.")
+    if (is_missing := pd.isna(y)).any():
+        raise ValueError(f"The label of series {np.argmax(is_missing)} is missing (NaN).")
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

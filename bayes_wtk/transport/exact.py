@@ -62,15 +62,27 @@ def _solve(cost: np.ndarray) -> tuple[float, Plan]:
     if n > m:
         distance, (columns, rows, mass) = _solve(np.ascontiguousarray(cost.T))
         return distance, (rows, columns, mass)
-    capped = cost
+    row_order, column_order = _line_up(cost)
+    capped = cost.take(row_order, axis=0).take(column_order, axis=1)
     while True:
         rows, columns, mass = solve_transport(capped)
+        rows, columns = row_order[rows], column_order[columns]
         distance = float(cost[rows, columns] @ mass)
         # Mass moves in units of 1 / (n m), so no optimal plan uses an edge dearer than this.
         cap = 2 * n * m * distance
         if cap == 0 or capped.max() <= 2 * cap:
             return distance, (rows, columns, mass)
-        capped = np.minimum(cost, cap)
+        capped = np.minimum(capped, cap)
+
+
+def _line_up(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order rows and columns along the clouds' long axis: matching in order is a good start."""
+    top_row, bottom_column = divmod(cost.argmax(), cost.shape[1])
+    bottom_row, top_column = cost[:, bottom_column].argmin(), cost[top_row].argmin()
+    return (
+        np.argsort(cost[:, bottom_column] - cost[:, top_column]),
+        np.argsort(cost[bottom_row] - cost[top_row]),
+    )
 
 
 @njit(cache=True, nogil=True)
