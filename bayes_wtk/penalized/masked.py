@@ -16,7 +16,7 @@ from bayes_wtk.data.columns import Column
 from bayes_wtk.data.design import Design
 from bayes_wtk.data.estimator import estimator_parameters
 
-# scikit-learn's solvers take 32-bit indices only.
+# About 6 GB, and within the 32-bit indices that scikit-learn's solvers take.
 MAX_ENTRIES = 500_000_000
 
 
