@@ -12,6 +12,7 @@ import bayes_wtk as bw
 
 L1_RATIOS = {"L2": 0.0, "L1": 1.0, "Elastic net": 0.5}
 COLORS = {"Static": "0.55", "L2": "#0072B2", "L1": "#D55E00", "Elastic net": "#009E73"}
+WIDTHS = {"Static": 1.5, "L2": 3.5, "L1": 2.0, "Elastic net": 0.8}  # The fits often coincide.
 SHOWN = ["x0", "x1", "x2", "x3"]
 
 
@@ -31,10 +32,11 @@ def tell(title, simulation, penalized, posterior, score, score_name):
     time, by_step = truth["time"], X[~train].groupby("time")
     for name, fit in fits.items():
         scores = [score(y[rows.index], fit.predict(rows)) for _, rows in by_step]
-        axes["score"].plot(time, scores, color=COLORS[name], label=name)
+        axes["score"].plot(time, scores, color=COLORS[name], lw=WIDTHS[name], label=name)
         print(f"{name:12} median {score_name} {np.median(scores):.3f}, zeros {fit.sparsity_:.0%}")
         for feature in SHOWN:
-            axes[feature].plot(time, fit.weights_.sel(feature=feature), color=COLORS[name], lw=1)
+            path = fit.weights_.sel(feature=feature)
+            axes[feature].plot(time, path, color=COLORS[name], lw=WIDTHS[name])
     axes["score"].set(title=f"{score_name} on each step's held-out rows", xlabel="step")
     axes["score"].set_ylim(max(axes["score"].get_ylim()[0], -1), 1.05)
 
@@ -63,7 +65,7 @@ def tell(title, simulation, penalized, posterior, score, score_name):
 
 tell(
     "Regression",
-    bw.make_random_walk(50, 200, 10, step_scale=(2, 3, 4), noise_scale=5, random_state=0),
+    bw.make_random_walk(50, 200, 10, step_scale=(2, 3, 4), noise_scale=15, random_state=0),
     bw.PenalizedRegressor,
     bw.RandomWalkRegressor("time", random_state=0),
     r2_score,

@@ -259,9 +259,8 @@ class PenalizedEstimator(TableEstimator, ABC):
         values = effects.T if len(coords) > 1 else effects[:, 0]
         return xr.DataArray(values, coords=coords, dims=list(coords), name="entity_effects")
 
-    def _predictor(self, X: Any) -> tuple[np.ndarray, Rows]:
-        """Return the (outputs, rows) linear predictor, without exposure, and the rows."""
-        rows = self._encode(X)
+    def _predictor(self, rows: Rows) -> np.ndarray:
+        """Return the (outputs, rows) linear predictor, without exposure."""
         path, effects = self._weights
         positions = self.design_.grid.positions
         eta = np.zeros((path.shape[2], len(rows.x)))
@@ -272,7 +271,7 @@ class PenalizedEstimator(TableEstimator, ABC):
             eta += feature * (low + (index - before) * (weight[:, after] - low))
         if rows.entity is not None:
             eta += np.where(rows.entity >= 0, effects.T[:, rows.entity], 0.0)
-        return eta, rows
+        return eta
 
 
 def _weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, pd.Series, np.ndarray]:

@@ -50,7 +50,10 @@ class PenalizedRegressor(RegressorMixin, PenalizedEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the expected outcome. A time in a gap interpolates; a later one keeps the last."""
-        eta, rows = self._predictor(X)
+        return self._expected(self._encode_recursively(X, self._expected))
+
+    def _expected(self, rows: Rows) -> np.ndarray:
+        eta = self._predictor(rows)
         if self.family == "gaussian":
             return eta[0]
         return np.exp(eta[0]) * (1.0 if rows.exposure is None else rows.exposure)
@@ -97,12 +100,16 @@ class PenalizedClassifier(ClassifierMixin, PenalizedEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) probabilities."""
-        return class_probabilities(self._predictor(X)[0])
+        return class_probabilities(self._predictor(self._encode_recursively(X, self._expected)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def _expected(self, rows: Rows) -> np.ndarray:
+        chance = class_probabilities(self._predictor(rows))[:, 1]
+        return chance if rows.trials is None else chance * rows.trials
 
     def _outcome(self, target: pd.Series, rows: Rows, weight: np.ndarray) -> Outcome:
         if self.exposure is not None:

@@ -10,6 +10,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from bayes_wtk.data.splits import RollingOrigin
+from bayes_wtk.penalized.families import Binomial, Multinomial
 from bayes_wtk.penalized.hessian import PINNED
 from bayes_wtk.penalized.penalties import Penalty, PenaltyScale, Recipe
 from bayes_wtk.penalized.problem import Problem
@@ -171,4 +172,9 @@ def _information_criterion(
         diagonal = diagonal - curvature.spike[: len(variances)] ** 2
     freedom = np.sum(np.clip(1 - diagonal * variances, 0, 1), where=diagonal < PINNED)
     freedom += np.count_nonzero(theta[len(variances) :])
-    return 2 * quadratic.value(theta) / temperature + _PRICE_OF_FREEDOM * float(freedom)
+    deviance = 2 * quadratic.value(theta) / temperature
+    if isinstance(problem.family, Binomial | Multinomial) and not (problem.y % 1).any():
+        # Near separation few rows are informative, about twice the deviance, and the
+        # criterion needs its small-sample correction.
+        freedom *= 1 + freedom / max(2 * deviance, 1e-3)
+    return deviance + _PRICE_OF_FREEDOM * float(freedom)

@@ -124,6 +124,32 @@ def test_a_path_equals_separate_fits(penalty):
         assert_allclose(path.sel(alpha=alpha), separate.weights_, atol=1e-7)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "bernoulli"])
+def test_lags_beyond_the_data_are_the_models_own_predictions(family):
+    X, y, _ = make_random_walk(
+        80, 1, 1, step_scale=0.02, initial_scale=0.3, family=family, random_state=0
+    )
+    settings = {"time": "time", "lags": 1, "alpha": 0.01}
+    if family == "bernoulli":
+        model, link = PenalizedClassifier(**settings), expit
+    else:
+        model = PenalizedRegressor(family=family, **settings)
+        link = np.exp if family == "poisson" else np.positive
+    weights = model.fit(X[:76], y[:76]).weights_[-1].to_numpy()
+    expected = [y[75]]
+    for x in X.x0[76:]:
+        lag = np.log(expected[-1] + 0.5) if family == "poisson" else expected[-1]
+        expected.append(link(weights @ [1, x, lag]))
+    future = model.predict_proba(X[76:])[:, 1] if family == "bernoulli" else model.predict(X[76:])
+    assert_allclose(future, expected[1:])
+
+
+def test_default_does_not_inflate_nearly_separated_weights():
+    X, y, truth = make_random_walk(step_scale=(1, 2, 1), family="bernoulli", random_state=0)
+    fitted = PenalizedClassifier("time", l1_ratio=1).fit(X, y).weights_
+    assert 0.75 < (fitted * truth).sum() / (truth**2).sum() < 1.25
+
+
 def test_gaps_interpolate_and_the_ends_stay_level():
     X, y, _ = small()
     X["time"] *= 4
