@@ -39,7 +39,7 @@ def twin_of(estimator, X, y, walk=centred) -> pm.Model:
     options |= {n: getattr(rows, n) for n in ("exposure", "trials") if getattr(rows, n) is not None}
 
     def scaled(name, keep):
-        return np.array(prior.by_feature(name))[keep].astype(float) * design.scale[keep]
+        return prior.by_feature(name)[keep].astype(float) * design.scale[keep]
 
     if hasattr(estimator, "classes_"):
         module = logistic if len(estimator.classes_) == 2 else multiclass

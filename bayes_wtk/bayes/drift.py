@@ -47,7 +47,7 @@ def drift_table(
     effect = _EFFECTS[table.family.link]
 
     records, index = [], []
-    for j in shown:
+    for j in shown.tolist():
         name, before, after = design.features[j], draws[origins[j]], draws[last]
         source = sources.get(name)
         change = after[..., j] - before[..., j]

@@ -175,7 +175,7 @@ class RandomWalkRegressor(RegressorMixin, RandomWalkEstimator):
     family: str = "gaussian"
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's expected outcome."""
+        """Return each row's expected outcome. For counts, the top 1% of draws is capped first."""
         return self._predictive(X).mean()
 
     def advance(self, X: Any, y: Any) -> Forecaster | None:

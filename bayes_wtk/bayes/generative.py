@@ -52,7 +52,7 @@ def _scale(name: str, prior: Any, **dims: Any) -> Any:
 def _weights(table: TableModel, step_scale: Any) -> Any:
     """Make the random walks a variable; their first entry is the level at `design.center`."""
     design = table.design
-    mean, first = (np.array(table.prior.by_feature(f"initial_{n}")) for n in ("mean", "scale"))
+    mean, first = (table.prior.by_feature(f"initial_{n}") for n in ("mean", "scale"))
     root_gaps = np.sqrt(design.grid.gaps)[:, None]
     to_level = np.eye(len(mean))
     to_level[1:, 0] = design.center[1:]

@@ -57,7 +57,7 @@ class Predictive:
     def mean(self) -> np.ndarray:
         """Return the expected outcome (rows,), or the classes' probabilities (rows, classes)."""
         if self.family.link != "identity" or self._recursion is not None:
-            return self._collect(lambda piece: piece.distribution.mean().mean(axis=0)[None])[0]
+            return self._collect(self._average)[0]
         # The mean is linear in the weights, so it needs no draws.
         x, paths = self._x(self.rows), self._flat("weights").mean(axis=0).T
         mean = np.zeros(len(x))
@@ -96,6 +96,13 @@ class Predictive:
     @cached_property
     def _recursion(self) -> Recursion | None:
         return self.design.unroll(self.rows)
+
+    def _average(self, piece: _Piece) -> np.ndarray:
+        means = piece.distribution.mean()
+        if self.family.link == "log":
+            # Far ahead, exp(η) has so heavy a tail that one draw could decide the average.
+            means = np.minimum(means, np.quantile(means, 0.99, axis=0))
+        return means.mean(axis=0)[None]
 
     def _by_chain(self, take: Callable[[_Piece], np.ndarray]) -> np.ndarray:
         self._check_size(len(self.rows.x))

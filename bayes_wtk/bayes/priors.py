@@ -98,9 +98,9 @@ class Prior:
         table = self.to_frame()
         return table.to_string(index=False) if len(table) else repr(self)
 
-    def by_feature(self, name: str) -> list[Any]:
+    def by_feature(self, name: str) -> np.ndarray:
         """Return a field of a resolved prior, in the order of the features."""
-        return list(getattr(self, name).values())
+        return np.array(list(getattr(self, name).values()))
 
 
 def floor_and_median(name: str, scale: Scale) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,13 +20,9 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from bayes_wtk.bayes.convergence import MAX_RHAT, MIN_ESS, Convergence
-from bayes_wtk.bayes.densities import collapsed_weights, whitened_weights
-from bayes_wtk.bayes.likelihoods import GAUSSIAN
-from bayes_wtk.bayes.marginal_model import AT_KNEE, compile_log_density, lomax_quantile
-from bayes_wtk.bayes.pilot import find_pilot
 from bayes_wtk.bayes.problem import Problem
+from bayes_wtk.bayes.target import Target
 from bayes_wtk.data.estimator import estimator_parameters
-from bayes_wtk.statespace.whitening import whitening
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
@@ -112,7 +107,7 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
         )
     # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
     with threadpool_limits(1):
-        target = _Target(problem)
+        target = Target(problem)
         result = _run(target, settings, _TARGET_ACCEPT, thinning)
         if second := _second_try(settings, result.convergence):
             del result
@@ -137,61 +132,6 @@ def _second_try(settings: Settings, first: Convergence) -> tuple[float, int] | N
     )
 
 
-def _is_cheaper_collapsed(problem: Problem) -> bool:
-    """Integrating out s static weights costs s³ a gradient; sampling them, a pass over the rows."""
-    n_static, n_rows = len(problem.walk.static_scale), problem.rows.x.shape[1]
-    return problem.family.code == GAUSSIAN and n_static**3 <= max(64**3, 100 * n_rows)
-
-
-class _Target:
-    """The density that NUTS sees: of the free scales' θ, then z."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.pilot = problem, find_pilot(problem)
-        prior, walk, pilot = problem.prior, problem.walk, self.pilot
-        self.n_free = len(prior.free)
-        self.is_collapsed = _is_cheaper_collapsed(problem)
-        if self.is_collapsed:
-            name, self.n_z, self.data = "collapsed", int(self.n_free == 0), (*walk, *pilot.data)
-        else:
-            pooled = walk.static_scale == 0
-            change = whitening(
-                pilot.data.gram, pilot.data.cross, pilot.posterior, pooled, pilot.fade
-            )
-            name, self.n_z = "whitened", problem.n_weights
-            self.data = (*walk, *change, *problem.rows, *problem.outcomes)
-        self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in self.data))
-        self._inputs = (pilot.excess, pilot.tail, prior.median[prior.free], prior.floor, prior.free)
-        self._inputs += (np.array(prior.nu), *self.data)
-
-    def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = self._compiled(point, *self._inputs)
-        return float(value), gradient
-
-    def start(self, seed: int) -> np.ndarray:
-        rng = np.random.default_rng(seed)
-        theta = AT_KNEE + rng.uniform(-0.5, 0.5, self.n_free)
-        return np.concatenate([theta, rng.uniform(-1, 1, self.n_z)])
-
-    def unpack(self, point: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return the scales and weights at `point`; weights that are integrated out are drawn."""
-        problem, pilot = self.problem, self.pilot
-        excess = lomax_quantile(point[: self.n_free], pilot.excess, pilot.tail)
-        scales = problem.prior.scales(excess)
-        if self.is_collapsed:
-            z = rng.standard_normal(problem.n_weights)
-            return scales, collapsed_weights(scales, z, *self.data)
-        return scales, whitened_weights(scales, point[self.n_free :], *self.data)
-
-    def seconds_per_call(self) -> float:
-        point, seconds = self.start(0), []
-        for _ in range(4):
-            start = time.perf_counter()
-            self.log_density(point)
-            seconds.append(time.perf_counter() - start)
-        return min(seconds)
-
-
 class _Recorder:
     """Stores each chain's draws as nutpie makes them.
 
@@ -199,7 +139,7 @@ class _Recorder:
     say which chain a callback serves, so each takes the next slot and reports that in the trace.
     """
 
-    def __init__(self, target: _Target, settings: Settings, thinning: int) -> None:
+    def __init__(self, target: Target, settings: Settings, thinning: int) -> None:
         self.target, self.tune, self.thinning = target, settings.tune, thinning
         problem, chains, draws = target.problem, settings.chains, settings.draws
         self.watched = _watched_weights(problem)
@@ -228,7 +168,7 @@ class _Recorder:
 
 
 def _run(
-    target: _Target, settings: Settings, accept: float, thinning: int, stride: int = 1
+    target: Target, settings: Settings, accept: float, thinning: int, stride: int = 1
 ) -> Sample:
     """Run `stride` iterations for each draw, and keep one draw in `thinning`."""
     settings, every = settings._replace(draws=settings.draws * stride), thinning * stride
@@ -245,7 +185,7 @@ def _run(
     cores = joblib.effective_n_jobs(-1 if settings.n_jobs is None else settings.n_jobs)
     is_slow = target.seconds_per_call() > _SHORTEST_PARALLEL_CALL
     trace = _nuts(model, settings, accept, min(cores, settings.chains) if is_slow else 1)
-    places = trace["posterior/place"].values.astype(int)
+    places = np.asarray(trace["posterior/place"], int)
     slots = places[:, 0, 0]
     if (places[..., 1] != np.arange(settings.draws)).any() or len(set(slots)) < len(slots):
         raise RuntimeError("nutpie did not hand over each draw once and in order.")

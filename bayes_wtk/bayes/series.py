@@ -70,7 +70,7 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
         """Return the (series, classes) probabilities, averaged over the posterior."""
         check_is_fitted(self, "idata_")
         features = (self._features(X) - self._center) / self._spread
-        posterior = self.idata_["posterior"]
+        posterior = self.idata_["posterior"].to_dataset()
         intercept, coefficients = posterior["intercept"].values, posterior["coefficients"].values
         pieces = []
         for start in range(0, len(features), _CHUNK_ROWS):
@@ -144,6 +144,7 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
         coefficients = prior + np.tensordot(
             static[..., 1:] - np.inner(prior, directions), directions, 1
         )
+        lead: tuple[str, ...]
         if n_classes == 2:
             lead, intercept, coefficients = (), static[..., 0, 0], coefficients[..., 0, :]
         else:

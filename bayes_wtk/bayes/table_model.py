@@ -106,7 +106,7 @@ class TableModel:
         rows, prior = self.training.rows, self.prior
         to_scaled = self.design.scale / self.unit
         order = np.argsort(~self.drifts, kind="stable")
-        mean = np.array(prior.by_feature("initial_mean")) * self.design.scale
+        mean = prior.by_feature("initial_mean") * self.design.scale
         offset = sum(mean[j] * rows.x[:, j] for j in np.flatnonzero(mean)) + np.zeros(len(self.y))
         if rows.exposure is not None:
             offset += np.log(rows.exposure)
@@ -162,7 +162,13 @@ class TableModel:
             effects = contrasts @ (theta @ between + self.unit * own)
             variables["entity_effects"] = ((*lead, "entity"), effects[one_class])
         coords = {"chain": np.arange(n_chains), "draw": np.arange(n_draws), **self.coords}
-        return xr.Dataset(variables, coords)
+        posterior = xr.Dataset(variables, coords)
+        for name in {"time", "entity"} & set(coords):
+            if not isinstance(posterior[name].dtype, np.dtype):
+                # `az.summary` fails on pandas' own dtypes, such as periods and time zones.
+                index = xr.indexes.PandasIndex(coords[name], name, np.dtype(object))
+                posterior = posterior.assign_coords(xr.Coordinates.from_xindex(index))
+        return posterior
 
     def _scale_units(self) -> np.ndarray:
         """Return the size, in the user's units, of 1 in each of the sampler's scales."""

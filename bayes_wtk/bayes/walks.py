@@ -39,7 +39,7 @@ def weights_at(
     """
 
     def steps() -> np.ndarray:
-        moves = unit_draws(rng, *weights.shape[:2], len(center)) * step_scale[:, None]
+        moves = unit_draws(rng, len(weights), weights.shape[1], len(center)) * step_scale[:, None]
         moves[..., 0] -= moves @ center
         return moves
 

@@ -46,10 +46,12 @@ class Rows(NamedTuple):
 
     def take(self, index: np.ndarray) -> Rows:
         """Return the rows at the given positions."""
-        return self._make(None if column is None else column[index] for column in self)
+        columns: list[Any] = [None if column is None else column[index] for column in self]
+        return Rows(*columns)
 
 
-class TrainingRows(NamedTuple):
+@dataclass(frozen=True)
+class TrainingRows:
     """The rows that a fit uses, sorted by time."""
 
     rows: Rows

@@ -17,7 +17,7 @@ from bayes_wtk.bayes.marginal_model import lomax_quantile
 from bayes_wtk.bayes.ops import LogDensity
 from bayes_wtk.bayes.pilot import find_pilot
 from bayes_wtk.bayes.problem import ScalePrior, make_problem
-from bayes_wtk.bayes.sampling import _Target
+from bayes_wtk.bayes.target import Target
 from bayes_wtk.statespace.whitening import whitening
 
 
@@ -141,7 +141,7 @@ def test_op_value_shape_and_gradient():
 
 def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian():
     problem = small_problem("student_t")
-    target, prior = _Target(problem), problem.prior
+    target, prior = Target(problem), problem.prior
     point = target.start(0) * np.append([-8, 5, 1, 1, 1], np.ones(problem.n_weights))
 
     def excess(theta):

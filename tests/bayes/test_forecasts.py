@@ -83,6 +83,15 @@ def test_scenarios_share_their_random_draws(family):
         model.forecast(3)
 
 
+def test_a_distant_count_forecast_is_not_decided_by_one_draw():
+    X, y = pd.DataFrame({"t": range(8)}), [4, 9, 3, 15, 8, 20, 9, 14]
+    fits = [
+        RandomWalkRegressor("t", family="poisson", random_state=seed).fit(X, y) for seed in (0, 1)
+    ]
+    one, other = (fit.predict(pd.DataFrame({"t": [20]})) for fit in fits)
+    assert one == pytest.approx(other, rel=0.4)
+
+
 @pytest.mark.parametrize("roles", [{}, {"entity": "unit", "lags": 1}])
 def test_advancing_equals_refitting(roles):
     X, y, _ = make_random_walk(24, 6, 1, step_scale=0.3, intercept_step_scale=0.5, random_state=0)

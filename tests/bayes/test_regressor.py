@@ -144,6 +144,21 @@ def test_pymc_and_arviz_work_on_the_results(fitted):
     assert "y" in az.plot_ppc_dist(idata, num_samples=5).viz["observed_dist"]
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.period_range("2020-01", periods=15, freq="M"),
+        pd.date_range("2020", periods=15, freq="MS", tz="Asia/Tokyo"),
+    ],
+)
+def test_arviz_summarises_periods_and_time_zones(walk, times):
+    X = walk.X.assign(time=times.repeat(8), shop=["a", "b"] * 60)
+    model = RandomWalkRegressor(entity="shop", **QUICK).fit(X, walk.y)
+    assert f"weights[{times[0]}, x0]" in az.summary(model.idata_, kind="stats").index
+    assert model.weights_.indexes["time"].equals(times)
+    assert model.weights_.sel(time="2020-03").size == 3
+
+
 def test_generative_model_states_the_prior(fitted):
     draw = fitted.idata_["posterior"].to_dataset().isel(chain=0, draw=0)
     point = {name: draw[name].values for name in draw}

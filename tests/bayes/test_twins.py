@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 from bayes_wtk import Prior, RandomWalkClassifier, RandomWalkRegressor, make_random_walk
-from bayes_wtk.bayes import sampling
+from bayes_wtk.bayes import target
 from models.twin import twin_of
 from models.walk import centred, non_centred
 
@@ -94,5 +94,5 @@ def test_entities_agree_with_the_twin_whether_integrated_out_or_sampled(monkeypa
     X, y, estimator = table("entity")
     twin = sample_twin(estimator.fit(X, y), X, y, non_centred)
     assert_agrees(estimator, twin)
-    monkeypatch.setattr(sampling, "_is_cheaper_collapsed", lambda problem: False)
+    monkeypatch.setattr(target, "_is_cheaper_collapsed", lambda problem: False)
     assert_agrees(estimator.fit(X, y), twin)
