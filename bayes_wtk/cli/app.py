@@ -51,6 +51,14 @@ def report(
     trials: Annotated[str | None, _option("What the target's successes are out of.", "COL")] = None,
     family: Annotated[Family | None, _option("Default: chosen from the target.")] = None,
     log_target: Annotated[bool, typer.Option("--log-target", help="Fit the target's log.")] = False,
+    season: Annotated[str | None, _option("Periods in time steps, or auto.", "N,N")] = None,
+    trend: Annotated[bool, typer.Option("--trend", help="Add a static slope in time.")] = False,
+    lags: Annotated[
+        int | None, typer.Option(min=1, help="Past targets to add as features.")
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(min=1, help="Steps to forecast, if there are no features.")
+    ] = None,
     test_from: Annotated[
         str | None, _option("The first time held out. Default: the last tenth.", "TIME")
     ] = None,
@@ -84,9 +92,12 @@ def report(
         exposure=exposure,
         trials=trials,
         family=family,
+        season=season,
+        trend=trend,
+        lags=lags,
     )
     task = assign_roles(frame, request)
-    return run_report(task, methods, test_from, draws, seed, output)
+    return run_report(task, methods, test_from, horizon, draws, seed, output)
 
 
 @app.command()

@@ -33,7 +33,13 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 
 
 def run_report(
-    task: Task, methods: str | None, test_from: str | None, draws: int, seed: int, output: Path
+    task: Task,
+    methods: str | None,
+    test_from: str | None,
+    horizon: int | None,
+    draws: int,
+    seed: int,
+    output: Path,
 ) -> int:
     estimators = table_methods(methods, task, draws, seed)
     design = Design.fit(task.X, **task.columns)[0]
@@ -42,13 +48,16 @@ def run_report(
         start = pd.to_numeric(test_from, errors="coerce")
         if pd.isna(start):
             raise ValueError(f"--test-from must be a number, as the times are, not {test_from!r}.")
+    if horizon is not None and task.future is not None:
+        raise ValueError("--horizon: the table already ends in rows to forecast.")
+    future = task.future if horizon is None else design.future(horizon)
     roles = column_roles(design, str(task.y.name))
     width = roles["column"].str.len().max()
     print(*(f"{name:<{width}}  {role}" for name, role in roles.to_numpy()), sep="\n")
     print(*task.notes, sep="\n", flush=True)
     with _notes_of_warnings() as notes:
         result = TableComparison.fit(
-            estimators, task.X, task.y, skip_failures=True, test_from=start, future=task.future
+            estimators, task.X, task.y, skip_failures=True, test_from=start, future=future
         )
     result.to_html(output, notes=[*task.notes, *notes])
     return _summarize(result, [output])

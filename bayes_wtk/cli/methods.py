@@ -16,7 +16,7 @@ type Menu = dict[str, tuple[str, Callable[[], Any]]]
 
 
 def table_methods(names: str | None, task: Task, draws: int, seed: int) -> dict[str, Any]:
-    columns = task.columns
+    columns = task.columns | task.terms
     sampler = {**columns, "draws": draws, "random_state": seed}
     if task.family in ("categorical", "binomial"):
         menu: Menu = {

@@ -33,6 +33,9 @@ class Request:
     exposure: str | None = None
     trials: str | None = None
     family: str | None = None
+    season: str | None = None
+    trend: bool = False
+    lags: int | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Task:
 
     Attributes
     ----------
-    columns : the estimators' arguments that name columns.
+    columns, terms : the estimators' arguments that name columns, and that add terms in time.
     family : a regression family, "categorical" or "binomial".
     notes : sentences on the choices made, and on what was left out.
     """
@@ -50,6 +53,7 @@ class Task:
     y: pd.Series
     future: pd.DataFrame | None
     columns: dict[str, Any]
+    terms: dict[str, Any]
     family: str
     notes: list[str]
 
@@ -102,7 +106,17 @@ def assign_roles(table: pd.DataFrame, request: Request) -> Task:
     if is_all_static or static_names:
         columns["static"] = "all" if is_all_static else static_names
     ahead = X[future] if future.any() else None
-    return Task(X[observed], y, ahead, columns, family, [f"Family: {family}, {why}.", *notes])
+    notes.insert(0, f"Family: {family}, {why}.")
+    return Task(X[observed], y, ahead, columns, _time_terms(request), family, notes)
+
+
+def _time_terms(request: Request) -> dict[str, Any]:
+    season: Any = request.season
+    if season not in (None, "auto"):
+        season = pd.to_numeric(split_names(season), errors="coerce").tolist()
+        if not season or np.isnan(season).any():
+            raise ValueError(f"--season takes numbers of steps, or auto, not {request.season!r}.")
+    return {"season": season, "trend": request.trend, "lags": request.lags}
 
 
 def _why_not_a_feature(column: pd.Series) -> str | None:

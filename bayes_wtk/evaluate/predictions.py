@@ -92,7 +92,9 @@ def _summarize_draws(estimator: Any, X: pd.DataFrame, rows: xr.Dataset) -> xr.Da
     starts = np.searchsorted(step, np.arange(len(times)))
     parts = []
     # Batches of whole steps: the draws are joint within a call, as a step's mean needs.
-    for _, batch in pd.Series(step).groupby(starts[step] // _BATCH_ROWS):
+    # With lags, each row also depends on those before it.
+    size = _BATCH_ROWS if estimator.lags is None else len(step)
+    for _, batch in pd.Series(step).groupby(starts[step] // size):
         draws = estimator.predict_draws(X.iloc[batch.index]).values.reshape(-1, len(batch))
         draws = draws[:: max(1, len(draws) // _MAX_DRAWS)]
         firsts = np.unique(batch, return_index=True)[1]

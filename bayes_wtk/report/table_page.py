@@ -171,14 +171,12 @@ def _held_out_section(results: TableResults) -> Section:
 
 
 def _what_it_saw(fit: Any) -> str:
-    if hasattr(fit, "idata_"):
-        return "The row's features, and the last fitted weights, walking on at random."
-    if hasattr(fit, "weights_"):
-        return "The row's features, and the last fitted weights, held still."
-    return (
-        "The row's features, and the features and targets of the steps just before it. Its own "
-        "predictions stood in for held-out targets."
-    )
+    recursion = " Its own predictions stood in for held-out targets."
+    if not hasattr(fit, "weights_"):
+        return f"The row's features, and the features and targets just before it.{recursion}"
+    weights = "walking on at random" if hasattr(fit, "idata_") else "held still"
+    text = f"The row's features, and the last fitted weights, {weights}."
+    return text if fit.lags is None else f"{text} The target's lags too.{recursion}"
 
 
 def _fan(results: TableResults, predictions: xr.Dataset) -> list[Block]:

@@ -30,11 +30,14 @@ def plot_weights(estimators: Mapping[str, Any], features: Sequence[str] | None =
         features = np.array(design.features)[design.drifts].tolist() or design.features
     figure, all_axes = panels(len(features))
     steps = thinned(len(design.grid))
+    labels = design.grid.labels[steps]
     for axes, given in zip(all_axes, features, strict=True):
         feature = find_name(given, design.features, "features")
         times = time_axis(axes, design.grid.labels)
         paths = {
-            name: weight_path(_weights(fit, draws=k == 0), fit.design_, feature).isel(time=steps)
+            name: weight_path(_weights(fit, draws=k == 0), fit.design_, feature).reindex(
+                time=labels
+            )
             for k, (name, fit) in enumerate(shown.items())
             if feature in fit.design_.features
         }

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -34,6 +35,16 @@ def test_report_prints_roles_and_forecasts_the_empty_targets(folder, capsys):
     assert "For 5 rows without a target" in (folder / "page.html").read_text(encoding="utf-8")
 
 
+def test_a_date_and_a_value_are_enough_for_a_seasonal_forecast(folder):
+    months = pd.date_range("2015-01", periods=60, freq="MS")
+    y = 10 * np.cos(np.pi * np.arange(60) / 6) + np.random.default_rng(0).normal(0, 0.3, 60)
+    pd.DataFrame({"time": months, "y": y}).to_csv("table.csv", index=False)
+    main([*REPORT, "--season", "12", "--trend", "--lags", "1", "--horizon", "7"])
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    july = re.search(r"<td>2020-07-01</td>\s*<td[^>]*>−(.*?)<", page)
+    assert float(july[1]) == pytest.approx(10, abs=1)
+
+
 def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys):
     assert main([*REPORT, "--methods", "posterior", "--draws", "20"]) == 1
     assert "did not converge" in capsys.readouterr().out
@@ -48,6 +59,8 @@ def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys)
         ([*REPORT, "--features", "x9"], "x9"),
         ([*REPORT, "--family", "poisson"], "Counts are whole"),
         ([*REPORT, "--methods", "kren"], "Did you mean 'krein'"),
+        ([*REPORT, "--season", "yearly"], "--season"),
+        ([*REPORT, "--horizon", "2"], "--horizon"),
         ([*REPORT, "--test-from", "soon"], "--test-from"),
         ([*REPORT, "-o", "absent/page.html"], "Cannot write"),
         ([*REPORT, "-o", "."], "Cannot write"),
