@@ -19,6 +19,7 @@ from bayes_wtk.data.estimator import (
     estimator_parameters,
     numeric_target,
 )
+from bayes_wtk.data.lags import Lags
 from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores, within
 from bayes_wtk.kernels.history_kernel import Cases, RowMetric, channel_weights
 from bayes_wtk.kernels.krein import KreinSVC, KreinSVR
@@ -26,6 +27,7 @@ from bayes_wtk.kernels.panel import Panel
 from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.transport.subsequences import Subsequences, check_count, window_length
 
+MAX_HISTORY = 1000
 # (λ for histories, λ for rows), in units of the mean distance. Ties go to the first.
 _GAMMAS = tuple(product((0.02, 0.2), (0.1, 0.6)))
 _PENALTIES = (3.0, 0.3, 30.0)
@@ -55,18 +57,26 @@ class _KreinHistory(TableEstimator):
     def _fit_panel(self, rows: Rows, target: np.ndarray) -> Cases:
         check_count(self.history, "history")
         check_count(self.n_landmarks, "n_landmarks")
+        orders = (
+            ()
+            if self.lags is None or not np.any(self.lags)
+            else Lags.empty(self.lags, False).orders
+        )
+        self.history_ = int(max([self.history, *orders]))
+        if self.history_ > MAX_HISTORY:
+            raise ValueError(f"A history of {self.history_} steps passes the limit, {MAX_HISTORY}.")
         features = self._features(rows)
         panel, record = Panel.of(_entities(rows), rows.position, np.hstack([features, target]))
         self.panel_ = panel
-        return Cases(features, record, panel.histories(panel.entity, panel.position, self.history))
+        return Cases(features, record, panel.histories(panel.entity, panel.position, self.history_))
 
     def _fit_machine(
         self, training: TrainingRows, cases: Cases, target: np.ndarray, outcome: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Fit `machine_` to `outcome`; return the training kernel and its landmarks."""
-        cut = Subsequences(window_length(self.window, self.history))
-        if cut.window > self.history:
-            raise ValueError(f"window={self.window} is longer than history={self.history}.")
+        cut = Subsequences(window_length(self.window, self.history_))
+        if cut.window > self.history_:
+            raise ValueError(f"window={self.window} is longer than history={self.history_}.")
         # Sorting within each step makes the fit independent of the order of the table's rows.
         order = np.lexsort((*cases.features.T, outcome, cases.record, training.step))
         shuffled = order[np.random.default_rng(self.random_state).permutation(len(order))]
@@ -116,13 +126,23 @@ class _KreinHistory(TableEstimator):
     def _can_learn(self, early: np.ndarray, outcome: np.ndarray) -> bool:
         return True
 
+    def _lags(self, target: Any, trials: Any) -> None:
+        """Make no features of `lags`: a history already holds the past targets."""
+
     def _features(self, rows: Rows) -> np.ndarray:
-        """Centre each column that varies, and divide it by its jump or by two deviations."""
-        design = self.design_
-        varies = design.spread > 0
-        unit = np.where(design.jump > 0, design.jump, 2 * design.spread)
-        centred = rows.x * design.scale + (design.center - design.mean)
-        return centred[:, varies] / unit[varies]
+        return self._standardize(rows.x * self.design_.scale + self.design_.center)
+
+    def _standardize(self, values: np.ndarray) -> np.ndarray:
+        """Centre the design's last columns, scale by jump or two deviations, and drop constants."""
+        design, last = self.design_, slice(len(self.design_.features) - values.shape[1], None)
+        varies = design.spread[last] > 0
+        unit = np.where(design.jump > 0, design.jump, 2 * design.spread)[last]
+        return (values - design.mean[last])[:, varies] / unit[varies]
+
+    def _fill(self, latest: np.ndarray, position: np.ndarray) -> np.ndarray:
+        """Return a skipped step's features: the latest, but with its own season and trend."""
+        terms = self._standardize(self.design_.terms.encode(position).T)
+        return np.hstack([latest[:, : latest.shape[1] - terms.shape[1]], terms])
 
     def _kernel(self, cases: Cases) -> np.ndarray:
         return np.exp(-np.tensordot(self.gammas_, self.metric_.distances(cases, self.n_jobs), 1))
@@ -138,17 +158,19 @@ class _KreinHistory(TableEstimator):
         queries, record = Panel.of(_entities(rows), rows.position, features)
         members = np.split(np.argsort(record, kind="stable"), np.cumsum(np.bincount(record))[:-1])
 
-        def predict_records(records: np.ndarray, histories: np.ndarray) -> np.ndarray:
+        def predict_records(
+            records: np.ndarray, means: np.ndarray, histories: np.ndarray
+        ) -> np.ndarray:
             blocks = [
-                features[members[k]] if k >= 0 else history[None, : features.shape[1], -1]
-                for k, history in zip(records, histories, strict=True)
+                features[members[k]] if k >= 0 else mean[None]
+                for k, mean in zip(records, means, strict=True)
             ]
             sizes = np.array([len(block) for block in blocks])
             owner = np.repeat(np.arange(len(blocks)), sizes)
             expected = self._predict_cases(Cases(np.concatenate(blocks), owner, histories))
             return np.add.reduceat(expected, np.cumsum(sizes) - sizes) / sizes[:, None]
 
-        histories = self.panel_.unroll(queries, self.history, predict_records)
+        histories = self.panel_.unroll(queries, self.history_, predict_records, self._fill)
         return self._predict_cases(Cases(features, record, histories))
 
 
@@ -170,7 +192,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
 
     Parameters
     ----------
-    history : the number of steps in a history.
+    history : the number of steps in a history; `lags` lengthens it to the longest lag.
     window : the length of a history's subsequences, or their fraction of it.
     C : the penalty on errors; None chooses it.
     n_landmarks : with more rows than this, that many are drawn with `random_state` as landmarks,

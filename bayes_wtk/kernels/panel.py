@@ -11,7 +11,8 @@ from scipy import sparse
 # Rows this many steps past the last record are forecast as if they were just this far.
 _MAX_SKIPPED = 500
 
-type Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Predictor = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+type Filler = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,12 @@ class Panel:
         gaps = np.diff(self.position)[np.diff(self.entity) == 0]
         return float(np.median(gaps)) if len(gaps) else np.inf
 
-    def unroll(self, queries: Panel, length: int, predict: Predictor) -> np.ndarray:
+    def unroll(self, queries: Panel, length: int, predict: Predictor, fill: Filler) -> np.ndarray:
         """Return the histories of `queries`, whose values are features only.
 
         Past this panel's last time, each query extends its entity's history, with the target
-        from `predict(records, histories)`. A step that no query covers is predicted too, as
-        record -1, and repeats the latest features.
+        from `predict(records, features, histories)`. A step that no query covers is predicted
+        too, as record -1, with the features `fill(latest features, position)`.
         """
         histories = self.histories(queries.entity, queries.position, length)
         origin, cadence = self.position.max(), self.cadence
@@ -70,11 +71,11 @@ class Panel:
             now = np.maximum(now, queries.position[head] - _MAX_SKIPPED * cadence)
             is_due = queries.position[head] - now < 1.5 * cadence
             histories[head[is_due]] = current[is_due]
-            latest = current[:, : queries.values.shape[1], -1]
-            features = np.where(is_due[:, None], queries.values[head], latest)
-            record = np.hstack([features, predict(np.where(is_due, head, -1), current)])
-            current = np.concatenate([current[:, :, 1:], record[:, :, None]], axis=2)
             now = np.where(is_due, queries.position[head], now + cadence)
+            filled = fill(current[:, : queries.values.shape[1], -1], now)
+            features = np.where(is_due[:, None], queries.values[head], filled)
+            record = np.hstack([features, predict(np.where(is_due, head, -1), features, current)])
+            current = np.concatenate([current[:, :, 1:], record[:, :, None]], axis=2)
             head = head + is_due
             head, stop, current, now = (part[head < stop] for part in (head, stop, current, now))
         return histories

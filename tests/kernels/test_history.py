@@ -30,9 +30,17 @@ def test_recursive_forecast_follows_a_cycle_and_a_feature(rows_per_step):
     assert model.score(X[~past], y[~past]) > 0.8
 
 
-def test_skipped_steps_are_forecast_on_the_way():
-    model = KreinHistoryRegressor("t").fit(pd.DataFrame({"t": range(60)}), np.sin(np.arange(60)))
-    path = model.predict(pd.DataFrame({"t": range(60, 66)}))
+def test_lags_only_lengthen_the_history():
+    X, y = wave(40)
+    expected = KreinHistoryRegressor("t", history=15).fit(X, y).predict(X)
+    assert_array_equal(KreinHistoryRegressor("t", lags=[1, 15]).fit(X, y).predict(X), expected)
+
+
+@pytest.mark.parametrize("terms", [{}, {"season": 2 * np.pi, "trend": True}])
+def test_skipped_steps_are_forecast_on_the_way(terms):
+    model = KreinHistoryRegressor("t", **terms)
+    model.fit(pd.DataFrame({"t": range(60)}), np.sin(np.arange(60)))
+    path = model.forecast(6)["prediction"].to_numpy()
     assert_allclose(model.predict(pd.DataFrame({"t": [65, 62]})), path[[5, 2]], atol=1e-9)
     assert_allclose(path, np.sin(np.arange(60, 66)), atol=0.25)
 
@@ -97,7 +105,9 @@ def test_tiny_and_degenerate_tables():
     assert_allclose(probabilities.sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("options", [{"history": 0}, {"window": 13}, {"n_landmarks": 0}, {"C": 0}])
+@pytest.mark.parametrize(
+    "options", [{"history": 0}, {"history": 10**6}, {"window": 13}, {"n_landmarks": 0}, {"C": 0}]
+)
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         KreinHistoryRegressor("t", **options).fit(*wave(20))
