@@ -1,7 +1,8 @@
 """Why penalize increments? Ten weights over 50 steps, of which three move. Writes two figures.
 
 A static fit fails step by step. An L2, L1 or elastic-net penalty on the increments recovers the
-paths, and with an L1 part most increments are exactly zero. The posterior adds a band.
+paths. Most increments are exactly zero: the default holds the seven constant weights flat, and an
+L1 part also zeroes the small moves of the other three. The posterior adds a band.
 """
 
 import matplotlib.pyplot as plt
