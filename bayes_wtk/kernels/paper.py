@@ -50,7 +50,12 @@ class PaperKernel:
         return np.exp(-self.gamma * distance_matrix(cut, collection, self.reference, n_jobs))[None]
 
     def check(self, collection: np.ndarray) -> None:
-        Subsequences(self.window).starts(collection)
+        has_window = Subsequences(self.window).usable(collection).any(axis=1)
+        if not has_window.all():
+            raise ValueError(
+                f"Series {np.argmin(has_window)} of X has no {self.window} steps in a row without "
+                'a gap, the window that protocol="paper" chose. Use the default protocol.'
+            )
 
     def align(self, series: np.ndarray, reference: int, view: int) -> TransportPlan:
         return transport_plan(series, self.reference[reference], self.window)

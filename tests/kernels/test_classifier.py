@@ -131,6 +131,7 @@ def test_bad_input_names_the_cause(shapes):
     for call, message in [
         (lambda: WTKClassifier().fit(broken, y), "Series 4 .* gap"),
         (lambda: model.predict(broken), "Series 4 .* gap"),
+        (lambda: WTKClassifier("paper").fit(X, y).predict(broken), "Series 4 .* default protocol"),
         (lambda: model.predict(np.ones((2, 3, 30))), "channel"),
         (lambda: WTKClassifier().fit(X, y[:5]), "9 series but y has 5"),
         (lambda: WTKClassifier().fit(X, np.ones(9)), "one class"),
