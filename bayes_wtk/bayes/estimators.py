@@ -65,7 +65,8 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
         drawn = sample(problem, settings, n_classes * len(table.design.grid) * len(table.drifts))
         posterior = table.posterior(problem, drawn)
         self.idata_ = drawn.to_datatree(posterior, table.observed())
-        self.weights_ = posterior["weights"].mean(("chain", "draw"), skipna=False)
+        mean = posterior["weights"].mean(("chain", "draw"), skipna=False)
+        self.weights_ = mean.assign_coords(time=table.design.grid.labels.rename(None))
         if "entity_effects" in posterior:
             self.entity_effects_ = posterior["entity_effects"].mean(("chain", "draw"))
         self.prior_, self.convergence_, self.seed_ = table.prior, drawn.convergence, settings.seed

@@ -128,6 +128,8 @@ def _distinct_times(times: Any) -> tuple[np.ndarray, pd.Index]:
         return codes, distinct
     if isinstance(distinct, pd.TimedeltaIndex):
         return codes, distinct / _DAY
+    if distinct.dtype.kind == "c":
+        raise ValueError("Complex data not supported: the time column holds complex numbers.")
     if pd.api.types.is_numeric_dtype(distinct):
         if not np.isfinite(distinct.to_numpy(float)).all():
             raise ValueError("The time column holds an infinite value (inf).")

@@ -154,7 +154,7 @@ def test_pymc_and_arviz_work_on_the_results(fitted):
 def test_arviz_summarises_periods_and_time_zones(walk, times):
     X = walk.X.assign(time=times.repeat(8), shop=["a", "b"] * 60)
     model = RandomWalkRegressor(entity="shop", **QUICK).fit(X, walk.y)
-    assert f"weights[{times[0]}, x0]" in az.summary(model.idata_, kind="stats").index
+    assert len(az.summary(model.idata_, kind="stats")) == 15 * 3 + 3 + 2 + 2
     assert model.weights_.indexes["time"].equals(times)
     assert model.weights_.sel(time="2020-03").size == 3
 

@@ -48,7 +48,6 @@ def test_an_oversized_design_is_refused():
 
 
 EXCEPTIONS = {
-    "check_complex_data": "the check's only column is the time",
     "check_dtype_object": "a column of mixed objects is refused in other words",
     "check_estimators_empty_data_messages": "the message names the missing time column",
     "check_n_features_in_after_fitting": "the message does not name the estimator's class",
