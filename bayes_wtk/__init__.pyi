@@ -9,6 +9,10 @@ from .data import RollingOrigin as RollingOrigin
 from .data import make_random_walk as make_random_walk
 from .data import read_series as read_series
 from .data import read_table as read_table
+from .evaluate import backtest as backtest
+from .evaluate import differences as differences
+from .evaluate import leave_future_out as leave_future_out
+from .evaluate.scoreboard import scoreboard as scoreboard
 from .kernels import Explanation as Explanation
 from .kernels import KreinHistoryClassifier as KreinHistoryClassifier
 from .kernels import KreinHistoryRegressor as KreinHistoryRegressor
@@ -24,6 +28,8 @@ from .penalized import PenalizedRegressor as PenalizedRegressor
 from .penalized import PenalizedSeriesClassifier as PenalizedSeriesClassifier
 from .report import compare as compare
 from .report.alignment import plot_alignment as plot_alignment
+from .storage import load as load
+from .storage import save as save
 from .transport import TransportPlan as TransportPlan
 from .transport import pairwise_wtk as pairwise_wtk
 from .transport import transport_plan as transport_plan

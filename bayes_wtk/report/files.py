@@ -2,38 +2,19 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-type FilePath = str | os.PathLike[str]
-
-
-def check_writable(path: Path) -> None:
-    """Raise now if `write_text(path, ...)` would fail later."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise ValueError(f"Cannot write {path}: it is a folder, or not a writable file.")
-    try:
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise ValueError(f"Cannot write in the folder {path.parent}: {error.strerror}.") from error
+from bayes_wtk.data.atomic import FilePath, replacing
 
 
 def write_text(path: FilePath, text: str) -> Path:
     """Replace the file at `path` in one step, so that a failure leaves the old one whole."""
-    path = Path(path)
-    check_writable(path)
-    target = path.resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-        draft = Path(folder, target.name)
+    with replacing(Path(path)) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    return path
+    return Path(path)
 
 
 def write_csv(path: FilePath, table: pd.DataFrame) -> Path:
