@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ from bayes_wtk.statespace.filtering import compress, draw_states, run_filter
 
 # Each draw carries a covariance matrix of all weights and entity effects.
 MAX_STATES = 64
+
+
+def can_filter(family: str, n_states: int) -> bool:
+    """Return whether a `Forecaster` can carry a model with so many weights and entity effects."""
+    return family == "gaussian" and n_states <= MAX_STATES
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Forecaster(PredictionMethods):
         """Filter the training rows; return None if the model is not Gaussian, or is too wide."""
         design, prior, between = table.design, table.prior, table.between_entities()
         p, n_entities = len(design.features), between.shape[1]
-        if table.family.name != "gaussian" or p + n_entities > MAX_STATES:
+        if not can_filter(table.family.name, p + n_entities):
             return None
         scales = posterior[["step_scale", *table.other_scales]].stack(sample=("chain", "draw"))
         scales = (
@@ -124,15 +130,22 @@ class Forecaster(PredictionMethods):
     def _predictive_of(self, rows: Rows) -> Predictive:
         if rows.position.min() < self.position:
             raise ValueError("A forecaster predicts from its last row on. Refit for earlier times.")
+        positions, family = np.array([self.position]), self.table.family
+        return Predictive(self.design_, family, self._posterior, positions, rows, self.seed)
+
+    @cached_property
+    def _posterior(self) -> xr.Dataset:
+        """Equally weighted draws of the scales, and of the weights at the last time."""
         rng, p = np.random.default_rng([self.seed, 3]), len(self.design_.features)
         levels = (np.arange(len(self.mean)) + 0.5) / len(self.mean)
         chosen = np.searchsorted(np.cumsum(softmax(self.log_weight)), levels)
         states = draw_states(
             self.mean, self.covariance, chosen, rng.standard_normal(self.mean.shape)
         )
-        posterior = self.scales.isel(draw=chosen).assign(
-            weights=(("draw", "time", "feature"), self.design_.to_user_units(states[:, None, :p])),
-            entity_effects=(("draw", "entity"), states[:, p:]),
+        draws = {name: (own.dims, own.values[chosen]) for name, own in self.scales.items()}
+        weights = self.design_.to_user_units(states[:, None, :p])
+        draws["weights"] = ("draw", "time", "feature"), weights
+        draws["entity_effects"] = ("draw", "entity"), states[:, p:]
+        return xr.Dataset(
+            {name: (("chain", *dims), values[None]) for name, (dims, values) in draws.items()}
         )
-        posterior, positions = posterior.expand_dims("chain"), np.array([self.position])
-        return Predictive(self.design_, self.table.family, posterior, positions, rows, self.seed)

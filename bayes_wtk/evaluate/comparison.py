@@ -14,9 +14,14 @@ from sklearn.base import is_classifier
 
 from bayes_wtk.data.estimator import as_target, class_target
 from bayes_wtk.data.series import as_collection, check_channels
-from bayes_wtk.evaluate.holdout import TimedTable, fit_each
-from bayes_wtk.evaluate.predictions import class_outcomes, predict_classes
+from bayes_wtk.evaluate.backtesting import latest
+from bayes_wtk.evaluate.baselines import STATIC, make_baselines
+from bayes_wtk.evaluate.fitting import fit_each
+from bayes_wtk.evaluate.future import fit_and_forecast
+from bayes_wtk.evaluate.holdout import hold_out
+from bayes_wtk.evaluate.predictions import class_outcomes, predict_classes, with_fan
 from bayes_wtk.evaluate.scoreboard import scoreboard
+from bayes_wtk.evaluate.timed_table import TimedTable
 from bayes_wtk.evaluate.weights import comparable_weights, largest_moves
 
 _HELD_OUT_SHARE = 0.3
@@ -55,7 +60,7 @@ class Results:
         """The first posterior's groups, for ArviZ, and beside them:
 
         estimates : `weights` over "model" and the posterior's coordinates.
-        held_out, forecast : every method's predictions, over "model" and "row".
+        held_out, backtest, forecast : every method's predictions, over "model" and "row".
         """
         weighted = comparable_weights(self.estimators)
         sampled = [fit for fit in (weighted | self.estimators).values() if hasattr(fit, "idata_")]
@@ -81,11 +86,13 @@ class TableResults(Results):
 
     Attributes
     ----------
+    backtest : what `backtest` returns. `held_out` has each of its rows from the latest origin.
     origin : the first held-out step.
     forecast : the predictions of the future rows, or None.
     """
 
     table: TimedTable
+    backtest: xr.Dataset
     origin: int
     forecast: xr.Dataset | None
 
@@ -99,19 +106,36 @@ class TableResults(Results):
         *,
         test_from: Any = None,
         future: Any = None,
+        horizon: int | None = None,
     ) -> Self:
         table = TimedTable.describe(estimators, X, y)
         origin = table.origin(test_from)
-        scored = table.hold_out(estimators, origin, skip_failures)
-        final = table.fit_all(scored.estimators, future, skip_failures)
+        scored = hold_out(estimators, table, origin, horizon, future, skip_failures)
+        usable = {name: estimators[name] for name in estimators if name not in scored.skipped}
+        final = fit_and_forecast(usable, table, future, skip_failures)
+        backtest = scored.dataset.drop_sel(model=list(final.skipped))
+        doubts = {
+            f"{name}, as scored": checks[0] for name, checks in scored.checks.items() if checks
+        }
         return cls(
             estimators=final.estimators,
-            held_out=scored.predictions.sel(model=list(final.estimators)),
-            convergence=_checks(final.estimators) | _checks(scored.estimators, ", as scored"),
+            held_out=with_fan(latest(backtest)),
+            convergence=_checks(final.estimators) | doubts,
             skipped=scored.skipped | final.skipped,
             table=table,
+            backtest=backtest,
             origin=origin,
-            forecast=None if future is None else final.predictions,
+            forecast=None if future is None else with_fan(final.predictions),
+        )
+
+    @cached_property
+    def static(self) -> Any:
+        """The static baseline, fitted on every row; None if it refused the data."""
+        if STATIC in self.skipped:
+            return None
+        first = next(iter(self.estimators.values()))
+        return make_baselines(first, self.table.design.roles)[STATIC].fit(
+            self.table.X, self.table.y
         )
 
     @property
@@ -126,7 +150,7 @@ class TableResults(Results):
 
     def _predictions(self) -> dict[str, xr.Dataset]:
         ahead = {} if self.forecast is None else {"forecast": self.forecast}
-        return super()._predictions() | ahead
+        return super()._predictions() | {"backtest": self.backtest} | ahead
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -229,5 +253,5 @@ class SeriesResults(Results):
         return pd.DataFrame(columns).dropna(axis="columns", how="all")
 
 
-def _checks(fits: Mapping[str, Any], suffix: str = "") -> dict[str, Any]:
-    return {name + suffix: fit.convergence_ for name, fit in fits.items() if hasattr(fit, "idata_")}
+def _checks(fits: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: fit.convergence_ for name, fit in fits.items() if hasattr(fit, "idata_")}

@@ -22,6 +22,11 @@ def crps(draws: np.ndarray, observed: np.ndarray) -> np.ndarray:
     return np.abs(errors).mean(axis=0) - rank_weights @ errors
 
 
+def pit(draws: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Return P(Y < y) + ½ P(Y = y) for each row: near uniform if the draws are calibrated."""
+    return ((draws < observed).mean(axis=0) + (draws <= observed).mean(axis=0)) / 2
+
+
 def log_loss(probability: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return -log(probability of what happened), averaged over each row's trials."""
     surprise = -np.log(np.maximum(probability, _SMALLEST_PROBABILITY))
@@ -43,20 +48,28 @@ def wilson_interval(
     return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
 
 
-def mean_interval(
-    values: np.ndarray, weight: np.ndarray, block: np.ndarray, prob: float = 0.9
-) -> tuple[float, float]:
-    """Return a t interval for a weighted mean, when only rows in different blocks are independent.
+def standard_error(values: np.ndarray, weight: np.ndarray, block: np.ndarray) -> tuple[float, int]:
+    """Return a weighted mean's standard error and its degrees of freedom.
 
-    One block says nothing of the uncertainty, so its interval is the whole line.
+    Only rows in different blocks are independent. One block says nothing, so its error is infinite.
     """
     mean = np.average(values, weights=weight)
     totals = np.bincount(pd.factorize(block)[0], (values - mean) * weight) / weight.sum()
     n_blocks = len(totals)
     if n_blocks < 2:
-        return -np.inf, np.inf
-    error = np.sqrt(n_blocks / (n_blocks - 1) * totals @ totals)
-    half = stats.t.ppf((1 + prob) / 2, n_blocks - 1) * error
+        return np.inf, 1
+    return float(np.sqrt(n_blocks / (n_blocks - 1) * totals @ totals)), n_blocks - 1
+
+
+def mean_interval(
+    values: np.ndarray, weight: np.ndarray, block: np.ndarray, prob: float = 0.9
+) -> tuple[float, float]:
+    """Return a t interval for a weighted mean, from its `standard_error`."""
+    mean, (error, freedom) = (
+        np.average(values, weights=weight),
+        standard_error(values, weight, block),
+    )
+    half = stats.t.ppf((1 + prob) / 2, freedom) * error
     return float(mean - half), float(mean + half)
 
 
@@ -83,3 +96,11 @@ def reliability(probability: np.ndarray, counts: np.ndarray, n_bins: int = 6) ->
 def confusion(predicted: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return the (true class, predicted class) totals, given each row's predicted class number."""
     return counts.T @ np.eye(counts.shape[1])[predicted]
+
+
+def f1(predicted: np.ndarray, counts: np.ndarray) -> float:
+    """Return the F1 of the second of two classes, or its mean over the classes that came up."""
+    totals = confusion(predicted, counts)
+    scored = slice(1, None) if len(totals) == 2 else slice(None)
+    hits, cases = np.diag(totals)[scored], (totals.sum(axis=0) + totals.sum(axis=1))[scored]
+    return float(np.mean(2 * hits[cases > 0] / cases[cases > 0])) if cases.any() else np.nan

@@ -22,6 +22,10 @@ def link(estimator: Any) -> str:
     return "log" if getattr(estimator, "family", None) in COUNT_FAMILIES else "identity"
 
 
+def predicts_counts(estimator: Any) -> bool:
+    return link(estimator) == "log" or estimator.exposure is not None
+
+
 def comparable_weights(estimators: Mapping[str, Any]) -> dict[str, Any]:
     """Return the estimators with weights on the scale of the first posterior, that one first."""
     weighted = [(name, fit) for name, fit in estimators.items() if hasattr(fit, "weights_")]
