@@ -17,22 +17,23 @@ type Fields = dict[str, Any]
 MIGRATIONS: list[Callable[[str, Fields], tuple[str, Fields]]] = []
 
 # Classes are imported when a file needs them, so that only posterior models load PyMC.
+# An estimator also names an attribute that a fit which failed on its input has not set.
 ESTIMATORS = {
-    "BayesianWTKClassifier": "bayes.series.BayesianWTKClassifier",
-    "ClippedSVC": "kernels.paper.ClippedSVC",
-    "KreinHistoryClassifier": "kernels.history.KreinHistoryClassifier",
-    "KreinHistoryRegressor": "kernels.history.KreinHistoryRegressor",
-    "KreinSVC": "kernels.krein.KreinSVC",
-    "KreinSVR": "kernels.krein.KreinSVR",
-    "MaskedDesign": "penalized.masked.MaskedDesign",
-    "PenalizedClassifier": "penalized.estimators.PenalizedClassifier",
-    "PenalizedRegressor": "penalized.estimators.PenalizedRegressor",
-    "PenalizedSeriesClassifier": "penalized.series.PenalizedSeriesClassifier",
-    "RandomWalkClassifier": "bayes.estimators.RandomWalkClassifier",
-    "RandomWalkRegressor": "bayes.estimators.RandomWalkRegressor",
-    "RandomWalkSeriesClassifier": "bayes.series.RandomWalkSeriesClassifier",
-    "WTKClassifier": "kernels.classifier.WTKClassifier",
-    "WTKFeatures": "kernels.features.WTKFeatures",
+    "BayesianWTKClassifier": ("bayes.series.BayesianWTKClassifier", "idata_"),
+    "ClippedSVC": ("kernels.paper.ClippedSVC", "dual_coef_"),
+    "KreinHistoryClassifier": ("kernels.history.KreinHistoryClassifier", "machine_"),
+    "KreinHistoryRegressor": ("kernels.history.KreinHistoryRegressor", "machine_"),
+    "KreinSVC": ("kernels.krein.KreinSVC", "dual_coef_"),
+    "KreinSVR": ("kernels.krein.KreinSVR", "dual_coef_"),
+    "MaskedDesign": ("penalized.masked.MaskedDesign", "design_"),
+    "PenalizedClassifier": ("penalized.estimators.PenalizedClassifier", "weights_"),
+    "PenalizedRegressor": ("penalized.estimators.PenalizedRegressor", "weights_"),
+    "PenalizedSeriesClassifier": ("penalized.series.PenalizedSeriesClassifier", "weights_"),
+    "RandomWalkClassifier": ("bayes.estimators.RandomWalkClassifier", "idata_"),
+    "RandomWalkRegressor": ("bayes.estimators.RandomWalkRegressor", "idata_"),
+    "RandomWalkSeriesClassifier": ("bayes.series.RandomWalkSeriesClassifier", "weights_"),
+    "WTKClassifier": ("kernels.classifier.WTKClassifier", "sharpness_"),
+    "WTKFeatures": ("kernels.features.WTKFeatures", "projection_"),
 }
 PARTS = {
     "Cases": "kernels.history_kernel.Cases",
@@ -61,8 +62,8 @@ PARTS = {
     "View": "kernels.views.View",
     "ViewTerm": "kernels.many_views._Term",
 }
-_PLACES = {name: f"bayes_wtk.{place}" for name, place in (ESTIMATORS | PARTS).items()}
-_NAMES = {place: name for name, place in _PLACES.items()}
+_PLACES = {name: place for name, (place, _) in ESTIMATORS.items()} | PARTS
+_NAMES = {f"bayes_wtk.{place}": name for name, place in _PLACES.items()}
 
 
 def current_format() -> int:
@@ -96,7 +97,7 @@ def take_apart(name: str, value: Any) -> Fields:
 def build(name: str, fields: Fields) -> Any:
     """Undo `take_apart`."""
     path, _, class_name = _PLACES[name].rpartition(".")
-    module = import_module(path)
+    module = import_module(f"bayes_wtk.{path}")
     if name == "Family":
         return module.FAMILIES[fields["name"]]
     if name not in ESTIMATORS:

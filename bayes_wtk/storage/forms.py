@@ -9,6 +9,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -53,8 +54,9 @@ def _zone_parts(zone: Any) -> list[Any]:
     if (offset := zone.utcoffset(None)) is not None and not isinstance(zone, ZoneInfo):
         return [offset]
     for attribute in ("key", "zone", "_filename"):
-        if name := getattr(zone, attribute, None):
-            return [name.rpartition("zoneinfo/")[2]]
+        name = (getattr(zone, attribute, None) or "").rpartition("zoneinfo/")[2]
+        if name and not Path(name).is_absolute():
+            return [name]
     raise ValueError(f"the time zone {zone!r} has no name. Use one such as 'Europe/Paris'")
 
 
@@ -78,7 +80,7 @@ def _arrow_array(items: list[Any], schema: bytes) -> ExtensionArray:
     return pd.arrays.ArrowExtensionArray(pa.array(items, arrow_type))
 
 
-def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
+def _bit_generator(state: Any) -> np.random.BitGenerator:
     bits = _BIT_GENERATORS[state["bit_generator"]]()
     bits.state = state
     return bits
@@ -183,6 +185,14 @@ FORMS = {
         pd.RangeIndex,
         lambda x: [x.start, x.stop, x.step, x.name],
         lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
+    ),
+    # The frequency is inferred again, because pandas renames its aliases from time to time.
+    "date index": Form(
+        pd.DatetimeIndex,
+        lambda x: [_values(x), x.name, x.freq is not None],
+        lambda dates, name, regular: pd.DatetimeIndex(
+            dates, freq="infer" if regular else None, name=name
+        ),
     ),
     "index": Form(
         pd.Index,

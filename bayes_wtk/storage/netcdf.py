@@ -38,22 +38,27 @@ def save(estimator: Any, path: FilePath, *, about: Mapping[str, Any] | None = No
     name = catalog.name_of(estimator)
     if name not in catalog.ESTIMATORS:
         raise ValueError(f"save takes an estimator of bayes_wtk, not a {type(estimator).__name__}.")
-    check_is_fitted(estimator, msg="This %(name)s is not fitted, so there is nothing to save.")
+    _, fitted_attribute = catalog.ESTIMATORS[name]
+    check_is_fitted(estimator, fitted_attribute, msg="This %(name)s is not fitted: call fit first.")
     try:
-        notes = json.dumps(dict(about or {}))
+        notes = json.dumps(dict(about or {})).encode()
     except (TypeError, ValueError) as error:
         raise ValueError(f"about must be a dict that JSON can hold: {error}.") from error
     groups = groups_of(getattr(estimator, "idata_", xr.DataTree()))
     try:
-        state = _state(estimator, groups)
+        records, arrays = _pack(estimator, groups)
     except ValueError as error:
         raise ValueError(f"Cannot save this {name}: {error}.") from error
-    state.attrs = {
-        "format": catalog.current_format(),
-        "release": installed_version("bayes-wtk"),
-        "estimator": name,
-        "about": notes,
-    }
+    state = xr.Dataset(
+        attrs={
+            "format": catalog.current_format(),
+            "release": installed_version("bayes-wtk"),
+            "estimator": name,
+        }
+    )
+    for part, content in {"about": notes, "records": records, "arrays": arrays}.items():
+        data = np.frombuffer(content, np.uint8)
+        state[part] = f"{part}_byte", data, {"crc32": _checksum(data)}
     plain = {place: _plain_dataset(dataset) for place, dataset in groups.items()}
     with replacing(Path(path)) as draft:
         xr.DataTree.from_dict({**plain, _GROUP: state}).to_netcdf(draft, engine="h5netcdf")
@@ -63,11 +68,7 @@ def save(estimator: Any, path: FilePath, *, about: Mapping[str, Any] | None = No
 def load(path: FilePath) -> Any:
     """Return the estimator that this or an earlier release saved. No code in the file is run."""
     with _opened(path) as file:
-        state = file[_GROUP]
-        text, arrays = (
-            _checked(state[name][()], state[name].attrs["crc32"]) for name in ("records", "arrays")
-        )
-        packed = io.BytesIO(arrays)
+        packed = io.BytesIO(_read(file, "arrays"))
 
         def get_array(place: int | list[Any]) -> np.ndarray:
             if isinstance(place, int):
@@ -76,17 +77,17 @@ def load(path: FilePath) -> Any:
             variable, dtype, checksum = place
             return _checked(np.asarray(file[variable][()], dtype), checksum)
 
-        return from_records(json.loads(text.tobytes()), get_array, _format_of(file))
+        return from_records(json.loads(_read(file, "records")), get_array, _format_of(file))
 
 
 def read_about(path: FilePath) -> dict[str, Any]:
     """Return the `about` that `save` was given, without loading the estimator."""
     with _opened(path) as file:
-        return json.loads(file[_GROUP].attrs["about"])
+        return json.loads(_read(file, "about"))
 
 
-def _state(estimator: Any, groups: dict[str, xr.Dataset]) -> xr.Dataset:
-    """Return all of the estimator but the numbers that `groups` already hold."""
+def _pack(estimator: Any, groups: dict[str, xr.Dataset]) -> tuple[bytes, bytes]:
+    """Return the estimator's records, and those of its arrays that `groups` do not hold."""
     variables = {
         id(variable.data): f"{place}/{name}"
         for place, dataset in groups.items()
@@ -103,11 +104,12 @@ def _state(estimator: Any, groups: dict[str, xr.Dataset]) -> xr.Dataset:
         return start
 
     text = json.dumps(to_records(estimator, put_array), separators=(",", ":"))
-    state = xr.Dataset()
-    for name, content in (("records", text.encode()), ("arrays", packed.getbuffer())):
-        data = np.frombuffer(content, np.uint8)
-        state[name] = f"{name}_byte", data, {"crc32": _checksum(data)}
-    return state
+    return text.encode(), packed.getvalue()
+
+
+def _read(file: h5py.File, part: str) -> bytes:
+    variable = file[_GROUP][part]
+    return _checked(variable[()], variable.attrs["crc32"]).tobytes()
 
 
 def _plain_dataset(dataset: xr.Dataset) -> xr.Dataset:
@@ -121,20 +123,27 @@ def _plain_dataset(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def _plain_values(variable: xr.Variable) -> np.ndarray:
-    values = variable.values
-    if values.dtype.kind in _NUMBERS:
-        return values
-    labels = pd.Index(values.ravel(), tupleize_cols=False).infer_objects()
+    if isinstance(variable.dtype, np.dtype) and variable.dtype.kind in _NUMBERS:
+        return variable.values
+    flat = variable if variable.ndim == 1 else xr.Variable("flat", variable.values.ravel())
+    labels = flat.to_index().astype(object).infer_objects()
     if isinstance(labels, pd.PeriodIndex):
         labels = labels.to_timestamp()
-    if isinstance(labels, pd.DatetimeIndex):
-        return labels.values.reshape(values.shape)  # in UTC, if they have a zone
-    return np.array([str(label) for label in labels], dtype=str).reshape(values.shape)
+    if getattr(labels, "tz", None):
+        labels = labels.tz_convert(None)
+    if labels.dtype.kind in f"{_NUMBERS}M":
+        return labels.to_numpy().reshape(variable.shape)
+    return np.array([_plain_text(label) for label in labels], dtype=str).reshape(variable.shape)
+
+
+def _plain_text(value: Any) -> str:
+    """Return text that HDF5 takes: valid UTF-8, without NUL."""
+    return str(value).encode(errors="replace").decode().replace("\0", "?")
 
 
 def _plain_attributes(attrs: dict[Any, Any]) -> dict[str, Any]:
     return {
-        str(name): value if type(value) in (int, float) else str(value)
+        str(name): value if type(value) in (int, float) else _plain_text(value)
         for name, value in attrs.items()
     }
 
@@ -164,7 +173,7 @@ def _opened(path: FilePath) -> Iterator[h5py.File]:
         try:
             with h5py.File(stream) as file:
                 if _GROUP not in file:
-                    refusal = "holds no model: it was not written by bayes_wtk.save"
+                    refusal = "is not a saved model: bayes_wtk.save did not write it"
                 elif _format_of(file) > catalog.current_format():
                     refusal = (
                         f"has format {_format_of(file)}, and this release reads up to "

@@ -1,8 +1,8 @@
 """Any stored value as a list of JSON records, and the arrays that they point to.
 
-A record is [name, parts]: a list for one of `FORMS`, and named fields for a type of the catalog.
-A part is a JSON scalar, a list of parts, {"record": position of an earlier record}, or
-{"array": where it is, ...}. The last record is the value itself.
+A record is [name, parts]: a list for an array or one of `FORMS`, and named fields for a type of the
+catalog. A part is a JSON scalar, a list of parts, or {"record": the position of an earlier record}.
+The last record is the value itself.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def to_records(root: Any, put_array: Callable[[np.ndarray], Any]) -> list[Record
     """Flatten `root`. `put_array` keeps an array, and returns JSON by which to find it again."""
     records: list[Record] = []
     # A value that is reached twice is stored once. Holding it keeps its id from being reused.
-    seen: dict[int, tuple[Any, Any]] = {}
+    seen: dict[int, tuple[Any, int]] = {}
 
     def encode(value: Any) -> Any:
         if value is None or type(value) in (bool, int, float, str):
@@ -30,25 +30,22 @@ def to_records(root: Any, put_array: Callable[[np.ndarray], Any]) -> list[Record
         if isinstance(value, list):
             return [encode(item) for item in value]
         if id(value) not in seen:
-            seen[id(value)] = value, store(value)
-        return seen[id(value)][1]
-
-    def store(value: Any) -> dict[str, Any]:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            # Sums round differently in another memory order, so that is kept too.
-            axes = np.argsort(-np.abs(value.strides), kind="stable").tolist()
-            return {"array": put_array(value), "axes": axes}
-        records.append(record(value))
-        return {"record": len(records) - 1}
+            records.append(record(value))
+            seen[id(value)] = value, len(records) - 1
+        return {"record": seen[id(value)][1]}
 
     def record(value: Any) -> Record:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            # Sums round differently in another memory order, so that is kept too.
+            axes = np.argsort(-np.abs(value.strides), kind="stable")
+            return "array", [put_array(value), axes.tolist()]
         if name := catalog.name_of(value):
             fields = catalog.take_apart(name, value)
             return name, {key: encode(field) for key, field in fields.items()}
         for name, form in FORMS.items():
             if isinstance(value, form.kind):
                 return name, encode(form.take_apart(value))
-        raise ValueError(f"it holds a {type(value).__name__}, which a saved model cannot")
+        raise ValueError(f"a file has no form for the {type(value).__name__} that it holds")
 
     encode(root)
     return records
@@ -63,15 +60,14 @@ def from_records(
     def decode(part: Any) -> Any:
         if isinstance(part, list):
             return [decode(item) for item in part]
-        if not isinstance(part, dict):
-            return part
-        if "record" in part:
-            return built[part["record"]]
-        in_memory = np.asarray(get_array(part["array"]).transpose(part["axes"]), order="C")
-        return in_memory.transpose(np.argsort(part["axes"]).tolist())
+        return built[part["record"]] if isinstance(part, dict) else part
 
     for name, parts in records:
-        if isinstance(parts, list):
+        if name == "array":
+            place, axes = parts
+            in_memory = np.asarray(get_array(place).transpose(axes), order="C")
+            built.append(in_memory.transpose(np.argsort(axes).tolist()))
+        elif isinstance(parts, list):
             built.append(FORMS[name].build(*decode(parts)))
         else:
             fields = {key: decode(part) for key, part in parts.items()}
