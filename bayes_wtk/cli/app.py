@@ -31,6 +31,13 @@ def _file(help: str) -> Any:
 Output = Annotated[Path, typer.Option("--output", "-o", help="The page to write.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of the samplers.")]
 Draws = Annotated[int, typer.Option(min=8, help="Posterior draws for each of the four chains.")]
+Horizon = Annotated[
+    int | None, typer.Option(min=1, help="Steps to forecast, if there are no features.")
+]
+Sep = Annotated[str | None, _option("The file's separator.", "CHAR")]
+Decimal = Annotated[str | None, _option("The file's decimal mark.", "CHAR")]
+Encoding = Annotated[str | None, _option("The file's encoding. Default: UTF-8.", "NAME")]
+DateFormat = Annotated[str | None, _option("Such as %d/%m/%Y.", "FORMAT")]
 
 
 @app.command()
@@ -51,36 +58,46 @@ def report(
     trials: Annotated[str | None, _option("What the target's successes are out of.", "COL")] = None,
     family: Annotated[Family | None, _option("Default: chosen from the target.")] = None,
     log_target: Annotated[bool, typer.Option("--log-target", help="Fit the target's log.")] = False,
-    season: Annotated[str | None, _option("Periods in time steps, or auto.", "N,N")] = None,
-    trend: Annotated[bool, typer.Option("--trend", help="Add a static slope in time.")] = False,
+    season: Annotated[
+        str | None,
+        _option("Periods in steps, auto or none. Default: if there is one.", "N,N"),
+    ] = None,
+    trend: Annotated[
+        bool | None, _option("A static slope in time. Default without features: if there is one.")
+    ] = None,
     lags: Annotated[
         int | None, typer.Option(min=1, help="Past targets to add as features.")
     ] = None,
-    horizon: Annotated[
-        int | None, typer.Option(min=1, help="Steps to forecast, if there are no features.")
-    ] = None,
+    horizon: Horizon = None,
     test_from: Annotated[
-        str | None, _option("The first time held out. Default: the last tenth.", "TIME")
+        str | None, _option("The first time held out. Default: the last quarter.", "TIME")
     ] = None,
     methods: Annotated[str | None, _option("Some of posterior,penalized,krein.", "NAMES")] = None,
-    sep: Annotated[str | None, _option("The file's separator.", "CHAR")] = None,
-    decimal: Annotated[str | None, _option("The file's decimal mark.", "CHAR")] = None,
-    encoding: Annotated[str, _option("The file's encoding.", "NAME")] = "utf-8-sig",
-    date_format: Annotated[str | None, _option("Such as %d/%m/%Y.", "FORMAT")] = None,
+    sep: Sep = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    date_format: DateFormat = None,
     draws: Draws = 1000,
     seed: Seed = 0,
     output: Output = Path("report.html"),
+    csv: Annotated[
+        str | None, _option("Write PREFIX-scores.csv, -weights.csv and -forecast.csv.", "PREFIX")
+    ] = None,
+    save: Annotated[Path | None, _option("Save the first method, for forecast.", "MODEL")] = None,
 ) -> int:
     """Show how the weights of a table's features moved, and which method forecasts best.
 
     Rows with an empty target after the last observed time are forecast.
     """
-    from bayes_wtk.cli.commands import check_outputs, run_report
+    from bayes_wtk.cli.commands import run_report
+    from bayes_wtk.cli.outputs import ReportOutputs, check_outputs
     from bayes_wtk.cli.roles import Request, assign_roles
     from bayes_wtk.data.table_files import read_table
 
-    check_outputs([output], [table])
-    frame = read_table(table, sep=sep, decimal=decimal, encoding=encoding, date_format=date_format)
+    dialect = _given(sep=sep, decimal=decimal, encoding=encoding, date_format=date_format)
+    outputs = ReportOutputs(output, csv, save)
+    check_outputs(outputs.paths, [table])
+    frame = read_table(table, **dialect)
     request = Request(
         time=time,
         target=f"log({target})" if log_target else target,
@@ -97,7 +114,32 @@ def report(
         lags=lags,
     )
     task = assign_roles(frame, request)
-    return run_report(task, methods, test_from, horizon, draws, seed, output)
+    return run_report(task, methods, test_from, horizon, draws, seed, outputs, dialect)
+
+
+@app.command()
+def forecast(
+    model: Annotated[Path, _file("What report --save wrote.")],
+    future: Annotated[Path | None, _file("The rows to forecast, with their features.")] = None,
+    horizon: Horizon = None,
+    sep: Sep = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    date_format: DateFormat = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The table to write.")] = Path(
+        "forecast.csv"
+    ),
+) -> int:
+    """Forecast with a saved model, without fitting again.
+
+    FUTURE is read as the report's table was, unless the options say otherwise.
+    """
+    from bayes_wtk.cli.forecast import run_forecast
+    from bayes_wtk.cli.outputs import check_outputs
+
+    check_outputs([output], [model] if future is None else [model, future])
+    dialect = _given(sep=sep, decimal=decimal, encoding=encoding, date_format=date_format)
+    return run_forecast(model, future, horizon, dialect, output)
 
 
 @app.command()
@@ -116,7 +158,8 @@ def classify(
     output: Output = Path("report.html"),
 ) -> int:
     """Classify series with the Wasserstein kernel and with weights along the series."""
-    from bayes_wtk.cli.commands import check_outputs, run_classify
+    from bayes_wtk.cli.commands import run_classify
+    from bayes_wtk.cli.outputs import check_outputs
 
     csv = csv or output.parent / f"{output.stem}-probabilities.csv"
     check_outputs([output, csv], [train, test])
@@ -134,6 +177,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except (ValueError, OSError, MemoryError) as error:
             _say("error", error)
     return BAD_INPUT
+
+
+def _given(**options: str | None) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _say(kind: str, message: object) -> None:

@@ -1,35 +1,34 @@
-"""What the commands do, once their options are read."""
+"""What the commands that fit do, once their options are read."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+import bayes_wtk as bw
+from bayes_wtk.cli.defaults import default_horizon, has_season, has_trend
+from bayes_wtk.cli.future import far_outside, feature_ranges
 from bayes_wtk.cli.methods import series_methods, table_methods
+from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, with_unlogged
 from bayes_wtk.cli.roles import Task
 from bayes_wtk.data.design import Design
 from bayes_wtk.data.series_files import read_series
+from bayes_wtk.evaluate.checks import leaking_features
+from bayes_wtk.evaluate.timed_table import TimedTable
 from bayes_wtk.report.comparison import SeriesComparison, TableComparison
-from bayes_wtk.report.files import check_writable, write_csv
+from bayes_wtk.report.exports import forecast_table, weights_table
+from bayes_wtk.report.files import write_csv
 from bayes_wtk.report.sections import written_scores
+from bayes_wtk.report.style import listed
+from bayes_wtk.report.table_findings import leak_findings
 from bayes_wtk.report.table_page import column_roles
-
-NOT_CONVERGED = 1
-
-
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Raise unless each output can be written, and is a file of its own."""
-    taken = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise ValueError(f"{path} is also an input or another output. Choose another name.")
-        taken.add(path.resolve())
-        check_writable(path)
 
 
 def run_report(
@@ -39,28 +38,41 @@ def run_report(
     horizon: int | None,
     draws: int,
     seed: int,
-    output: Path,
+    outputs: ReportOutputs,
+    dialect: dict[str, Any],
 ) -> int:
-    estimators = table_methods(methods, task, draws, seed)
-    design = Design.fit(task.X, **task.columns)[0]
+    table = TimedTable.describe(table_methods(methods, task, draws, seed), task.X, task.y)
     start: float | str | None = test_from
-    if test_from is not None and design.grid.clock == "number":
+    if test_from is not None and table.design.grid.clock == "number":
         start = pd.to_numeric(test_from, errors="coerce")
         if pd.isna(start):
             raise ValueError(f"--test-from must be a number, as the times are, not {test_from!r}.")
-    if horizon is not None and task.future is not None:
-        raise ValueError("--horizon: the table already ends in rows to forecast.")
-    future = task.future if horizon is None else design.future(horizon)
-    roles = column_roles(design, str(task.y.name))
-    width = roles["column"].str.len().max()
-    print(*(f"{name:<{width}}  {role}" for name, role in roles.to_numpy()), sep="\n")
-    print(*task.notes, sep="\n", flush=True)
+    task = _with_default_terms(task, table, start)
+    design = Design.fit(task.X, **task.columns, season=task.terms["season"])[0]
+    future, ranges = _future(task, design, horizon), feature_ranges(task.X, design)
+    _announce(task, design, table)
     with _notes_of_warnings() as notes:
+        for sentence in [] if future is None else far_outside(future, ranges):
+            warnings.warn(sentence, stacklevel=1)
+        estimators = table_methods(methods, task, draws, seed)
         result = TableComparison.fit(
             estimators, task.X, task.y, skip_failures=True, test_from=start, future=future
         )
-    result.to_html(output, notes=[*task.notes, *notes])
-    return _summarize(result, [output])
+    result.to_html(outputs.page, notes=[*task.notes, *_season_note(design), *notes])
+    written, target = [outputs.page], result.target
+    if outputs.csv is not None:
+        tables = {
+            "scores": result.summary().reset_index(),
+            "weights": weights_table(result.weighted),
+        }
+        if result.forecast is not None:
+            tables["forecast"] = with_unlogged(forecast_table(result.forecast, future), target)
+        written += [write_csv(outputs.table(name), rows) for name, rows in tables.items()]
+    if outputs.model is not None:
+        name, first = next(iter(result.estimators.items()))
+        about = {"method": name, "target": target, "ranges": ranges, "dialect": dialect}
+        written.append(bw.save(first, outputs.model, about=about))
+    return _summarize(result, written)
 
 
 def run_classify(
@@ -87,6 +99,50 @@ def run_classify(
     return _summarize(result, [output, csv])
 
 
+def _with_default_terms(task: Task, table: TimedTable, test_from: Any) -> Task:
+    """Choose the season and trend from the steps before the held-out ones, which have no say."""
+    past = slice(table.starts[table.origin(test_from)])
+    rows, terms, notes = table.rows.isel(row=past), dict(task.terms), list(task.notes)
+    is_bare, values = not table.design.sources, None
+    if "observed" in rows:
+        values = rows["observed"].values / table.design.encode(table.X.iloc[past]).sizes
+    if "season" not in terms:
+        is_seasonal = is_bare or (
+            values is not None and has_season(table.X.iloc[past], values, vars(table.design.roles))
+        )
+        terms["season"] = "auto" if is_seasonal else None
+    if "trend" not in terms and is_bare and values is not None:
+        terms["trend"] = has_trend(pd.factorize(rows["time"].to_index())[0], values)
+        if terms["trend"]:
+            notes.append(f"Trend: added, as {task.y.name} kept moving one way (--no-trend).")
+    return replace(task, terms=terms, notes=notes)
+
+
+def _future(task: Task, design: Design, horizon: int | None) -> pd.DataFrame | None:
+    if task.future is not None:
+        if horizon is not None:
+            raise ValueError("--horizon: the table already ends in rows to forecast.")
+        return task.future
+    if horizon is None and set(design.columns) - {design.roles.time, design.roles.entity}:
+        return None
+    return design.future(horizon or default_horizon(design))
+
+
+def _season_note(design: Design) -> list[str]:
+    periods = [f"{period:.5g}" for period in dict(design.terms.waves)]
+    return [f"Season: {listed(periods)} steps (--season chooses another)."] if periods else []
+
+
+def _announce(task: Task, design: Design, table: TimedTable) -> None:
+    """Say what is about to be fitted, and spare the user a long fit of a leak."""
+    roles = column_roles(design, str(task.y.name))
+    width = roles["column"].str.len().max()
+    print(*(f"{name:<{width}}  {role}" for name, role in roles.to_numpy()), sep="\n")
+    print(*task.notes, *_season_note(design), sep="\n", flush=True)
+    for finding in leak_findings(leaking_features(table.design, table.X, table.rows)):
+        warnings.warn(finding.text, stacklevel=1)
+
+
 @contextmanager
 def _notes_of_warnings() -> Iterator[list[str]]:
     """Show each warning once, and keep it for the page. The findings tell of the sampler."""
@@ -102,6 +158,6 @@ def _notes_of_warnings() -> Iterator[list[str]]:
 def _summarize(result: TableComparison | SeriesComparison, outputs: Sequence[Path]) -> int:
     print("", written_scores(result).to_string(index=False), "", sep="\n")
     for finding in result.findings():
-        print(f"{finding.topic}: {finding.text}")
-    print(f"\nWrote {' and '.join(map(str, outputs))}")
+        print(f"{finding.topic}: {finding.text}".replace("\n", "\n    "))
+    print(f"\nWrote {listed(outputs)}")
     return 0 if result.converged else NOT_CONVERGED

@@ -34,7 +34,7 @@ class Request:
     trials: str | None = None
     family: str | None = None
     season: str | None = None
-    trend: bool = False
+    trend: bool | None = None
     lags: int | None = None
 
 
@@ -44,7 +44,8 @@ class Task:
 
     Attributes
     ----------
-    columns, terms : the estimators' arguments that name columns, and that add terms in time.
+    columns, terms : the estimators' arguments that name columns, and that add terms in time. A
+        term that was not asked for, or against, is missing.
     family : a regression family, "categorical" or "binomial".
     notes : sentences on the choices made, and on what was left out.
     """
@@ -112,11 +113,14 @@ def assign_roles(table: pd.DataFrame, request: Request) -> Task:
 
 def _time_terms(request: Request) -> dict[str, Any]:
     season: Any = request.season
-    if season not in (None, "auto"):
+    if season not in (None, "auto", "none"):
         season = pd.to_numeric(split_names(season), errors="coerce").tolist()
         if not season or np.isnan(season).any():
-            raise ValueError(f"--season takes numbers of steps, or auto, not {request.season!r}.")
-    return {"season": season, "trend": request.trend, "lags": request.lags}
+            raise ValueError(
+                f"--season takes periods in steps, auto or none, not {request.season!r}."
+            )
+    terms = {"season": season, "trend": request.trend, "lags": request.lags}
+    return {name: None if v == "none" else v for name, v in terms.items() if v is not None}
 
 
 def _why_not_a_feature(column: pd.Series) -> str | None:

@@ -1,4 +1,6 @@
 from .alignment import plot_alignment as plot_alignment
+from .check_figures import plot_predictive_check as plot_predictive_check
+from .check_figures import plot_residuals as plot_residuals
 from .comparison import SeriesComparison as SeriesComparison
 from .comparison import TableComparison as TableComparison
 from .comparison import compare as compare
@@ -6,7 +8,9 @@ from .diagnostics import plot_trace as plot_trace
 from .prediction_figures import plot_calibration as plot_calibration
 from .prediction_figures import plot_confusion as plot_confusion
 from .prediction_figures import plot_forecast as plot_forecast
+from .score_figures import plot_scores as plot_scores
 from .series_figures import plot_classes as plot_classes
 from .series_figures import plot_spectrum as plot_spectrum
+from .weight_figures import plot_season as plot_season
 from .weight_figures import plot_series_weights as plot_series_weights
 from .weight_figures import plot_weights as plot_weights

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bayes_wtk.data.atomic import FilePath
 from bayes_wtk.data.estimator import TableEstimator
-from bayes_wtk.evaluate.comparison import SeriesResults, TableResults
-from bayes_wtk.report.files import FilePath, write_text
+from bayes_wtk.evaluate.comparison import SeriesResults
+from bayes_wtk.report.files import write_text
 from bayes_wtk.report.page import Finding
+from bayes_wtk.report.review import Review
 from bayes_wtk.report.series_page import series_findings, series_page
 from bayes_wtk.report.table_findings import table_findings
 from bayes_wtk.report.table_page import table_page
 
 
-class TableComparison(TableResults):
-    """What `compare` returns for a table. See `TableResults` for the numbers."""
+class TableComparison(Review):
+    """What `compare` returns for a table. See `TableResults` and `Review` for the numbers."""
 
     def findings(self) -> list[Finding]:
         """Return the page's opening statements."""
@@ -43,11 +45,12 @@ def compare(
 ) -> TableComparison | SeriesComparison:
     """Fit copies of `estimators`, given by name, and score them all on the same held-out data.
 
-    Table estimators are fitted on all but the final steps, and predict those from that one origin.
-    They are then fitted on every row, for the weights and the forecast. They take:
+    Table estimators are scored by a backtest on the final steps, beside a static and a naive
+    baseline. They are then fitted on every row, for the weights and the forecast. They take:
 
-    test_from : the first time to hold out. By default the last tenth of the steps, at most 50.
+    test_from : the first time to hold out. By default the last quarter of the steps, at most 50.
     future : rows without a target, to forecast.
+    horizon : how far the backtest looks ahead. By default as far as `future`, up to 12 steps.
 
     Series classifiers are fitted once. They take:
 

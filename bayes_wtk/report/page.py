@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import ClassVar
 
@@ -18,7 +19,7 @@ from matplotlib.figure import Figure
 from bayes_wtk.report.style import PANEL_SIZE, write
 
 _MAX_TABLE_ROWS = 200
-_PACKAGES = ("bayes-wtk", "pymc", "nutpie", "arviz", "scikit-learn", "numpy")
+_PACKAGES = ("bayes-wtk", "pymc", "nutpie", "arviz", "numba", "pandas", "scikit-learn", "numpy")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,16 @@ class Table:
         shown = self.frame.head(_MAX_TABLE_ROWS).itertuples(index=False)
         return [[write(cell) for cell in row] for row in shown]
 
+    def shortened(self, n_open: int = 12) -> list[Table]:
+        """Return the table or, if it is long, its first rows and the rest folded."""
+        if len(self.frame) <= 1.5 * n_open:
+            return [self]
+        first, rest = (
+            replace(self, frame=self.frame.iloc[rows], marked=self.marked[rows])
+            for rows in (slice(n_open), slice(n_open, None))
+        )
+        return [first, replace(rest, folded_under=f"{len(rest.frame):,} more rows")]
+
 
 @dataclass(frozen=True)
 class Image:
@@ -68,6 +79,7 @@ class Image:
 class Images:
     kind: ClassVar[str] = "images"
     images: Sequence[Image]
+    folded_under: str = ""
 
 
 type Block = str | Table | Images
@@ -109,4 +121,6 @@ def _svg(figure: Figure) -> str:
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    # A hundredth of a point is as fine as any screen or printer, and saves a third of the bytes.
+    svg = re.sub(rb"(?m)^([ML] -?\d+\.\d\d)\d*( -?\d+\.\d\d)\d* $", rb"\1\2", buffer.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

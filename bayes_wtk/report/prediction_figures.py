@@ -12,8 +12,10 @@ from bayes_wtk.evaluate.scores import confusion, reliability
 from bayes_wtk.report.style import (
     GREY,
     INK,
+    SQUARE_SIZE,
     WIDE_SIZE,
     colors,
+    line_styles,
     panels,
     plain,
     styled,
@@ -22,7 +24,8 @@ from bayes_wtk.report.style import (
 )
 from bayes_wtk.report.weight_figures import draw_bands
 
-_SQUARE = (4.6, 3.6)
+_LEVELS = np.linspace(0, 1, 11)
+_MAX_ZOOM_OUT = 2
 _MAX_WRITTEN_CLASSES = 12
 
 
@@ -37,7 +40,7 @@ def plot_forecast(predictions: xr.Dataset, observed: xr.Dataset, label: str = ""
     ahead = time_axis(axes, predicted.indexes["time"])
     times = time_axis(axes, actual.indexes["time"])
     n_before = int(np.sum(times < ahead[0]))
-    start = max(0, n_before - max(3 * len(ahead), 24))
+    start = max(0, n_before - max((1 if "observed" in predictions else 3) * len(ahead), 24))
     recent = start + thinned(len(times) - start)
     key = {"observed": axes.plot(times[recent], actual[recent], ".-", c=INK, lw=0.6, ms=3.5)[0]}
 
@@ -49,6 +52,12 @@ def plot_forecast(predictions: xr.Dataset, observed: xr.Dataset, label: str = ""
     if "fan" in predictions:
         fan = predictions["fan"].dropna("model", how="all").isel(model=0)
         draw_bands(axes, ahead[steps], fan.values[steps], by_method[fan["model"].item()])
+    if n_before > 1:  # one wild interval must not flatten all else
+        low, high = np.quantile(actual[recent], [0, 1])
+        room, limits = _MAX_ZOOM_OUT * (high - low) or np.inf, axes.get_ylim()
+        typical = np.nanmedian(predicted, axis=0)
+        low, high = min(low, typical.min()), max(high, typical.max())
+        axes.set_ylim(max(limits[0], low - room), min(limits[1], high + room))
     if n_before:
         axes.axvline(times[n_before - 1], color=GREY, linewidth=0.8, linestyle=":")
     if "class" in predictions.coords:
@@ -61,20 +70,32 @@ def plot_forecast(predictions: xr.Dataset, observed: xr.Dataset, label: str = ""
 
 @styled
 def plot_calibration(held_out: xr.Dataset) -> Figure:
-    """Draw how often events happened against the probability that each method gave them."""
-    figure, (axes,) = panels(size=_SQUARE)
-    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+    """Draw how often each method's intervals held, or its events happened, against its claim."""
+    figure, (axes,) = panels(size=SQUARE_SIZE)
+    axes.plot([0, 1], [0, 1], color=INK, linewidth=0.5)
     key = {}
-    for name, color in colors(held_out["model"].values).items():
-        probability = held_out["probability"].sel(model=name).values
-        if not np.isnan(probability).any():
-            bins = reliability(probability, held_out["counts"].values)
-            axes.vlines(bins["stated"], bins["lower"], bins["upper"], color=color, alpha=0.3)
-            (key[plain(name)],) = axes.plot("stated", "happened", "o-", data=bins, c=color, ms=4)
-    classes = held_out["class"].values
-    event = f"class {plain(classes[1], 20)}" if len(classes) == 2 else "the likeliest class"
-    axes.set(title="Calibration", xlabel=f"probability given to {event}", ylabel="how often it was")
-    figure.legend(key.values(), key, loc="outside lower center", ncols=2)
+    for name, style in line_styles(held_out).items():
+        own = held_out.sel(model=name)
+        if "class" not in own.coords:
+            needed = abs(2 * own["pit"].dropna("row").values - 1)
+            if len(needed):
+                held = np.mean(needed[:, None] <= _LEVELS, axis=0)
+                (key[plain(name)],) = axes.plot(_LEVELS, held, **style)
+        elif own["probability"].notnull().all():
+            bins = reliability(own["probability"].values, own["counts"].values)
+            axes.vlines(bins["stated"], bins["lower"], bins["upper"], style["color"], alpha=0.3)
+            line = axes.plot(bins["stated"], bins["happened"], marker="o", ms=4, **style)
+            key[plain(name)] = line[0]
+    if "class" in held_out.coords:
+        classes = held_out["class"].values
+        event = f"class {plain(classes[1], 20)}" if len(classes) == 2 else "the likeliest class"
+        axes.set(xlabel=f"probability given to {event}", ylabel="how often it was")
+    else:
+        axes.set(xlabel="level of the interval", ylabel="how often it held")
+    axes.set_title("Calibration")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(key.values(), key, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -83,7 +104,7 @@ def plot_confusion(held_out: xr.Dataset, method: str) -> Figure:
     """Draw how one method classed the cases of each true class."""
     totals = confusion(held_out["predicted"].sel(model=method).values, held_out["counts"].values)
     shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1)
-    figure, (axes,) = panels(size=_SQUARE)
+    figure, (axes,) = panels(size=SQUARE_SIZE)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1.15, edgecolor="white", linewidth=0.5)
     if len(totals) <= _MAX_WRITTEN_CLASSES:
         for (true, said), total in np.ndenumerate(totals):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from numbers import Integral
+from typing import Any
+
 import pandas as pd
 
 from bayes_wtk.evaluate.comparison import Results
@@ -47,7 +50,7 @@ def lead_finding(results: Results, topic: str, where: str) -> Finding:
     verdict = {
         True: "The lead is larger than chance would explain.",
         False: "A lead of that size could be chance.",
-        None: "Too little was held out to tell whether the lead is real.",
+        None: "There is too little to tell whether the lead is real.",
     }[best.is_clear]
     return Finding(
         topic,
@@ -95,6 +98,7 @@ def sampler_section(results: Results) -> Section:
         checks = diagnostics_table(fit.idata_)
         if checks.empty:
             continue
+        checks = checks.sort_values("ess_bulk")
         shown = {
             "parameter": checks.index,
             "median": checks["median"],
@@ -103,25 +107,32 @@ def sampler_section(results: Results) -> Section:
             "bulk ESS": checks["ess_bulk"].map("{:,.0f}".format),
             "tail ESS": checks["ess_tail"].map("{:,.0f}".format),
         }
-        slowest = checks["ess_bulk"].nsmallest(_MAX_TRACES).index
+        slowest = checks.index[:_MAX_TRACES]
         traces = [Image.of(plot_trace(fit.idata_, p), f"The chains of {p}") for p in slowest]
-        blocks += [Table(pd.DataFrame(shown)), Images(traces)]
+        blocks += [*Table(pd.DataFrame(shown)).shortened(8), Images(traces)]
     if blocks:
         blocks.append(
             "R-hat and the effective sample sizes (ESS) are ArviZ's; the verdict also covers "
-            "weights, which are not listed. The chains are drawn for the parameters that mixed "
-            "most slowly, and should overlap and look flat."
+            "weights, which are not listed. The parameters that mixed most slowly come first, and "
+            "their chains are drawn: these should overlap and look flat."
         )
     return Section("Sampler", blocks)
 
 
 def settings_section(results: Results, data: Table) -> Section:
     """Describe the `data`, each method's settings and the priors."""
-    settings = [(name, " ".join(repr(fit).split())) for name, fit in results.estimators.items()]
+    settings = [
+        (name, " ".join(repr(fit).split()), _seed(fit)) for name, fit in results.estimators.items()
+    ]
     priors = [
         Table(fit.prior_.to_frame(), 3, folded_under=f"Priors of {name}")
         for name, fit in results.posteriors.items()
         if hasattr(fit, "prior_")
     ]
-    methods = Table(pd.DataFrame(settings, columns=["method", "settings"]), 2)
-    return Section("Data and settings", [data, methods, *priors])
+    methods = Table(pd.DataFrame(settings, columns=["method", "settings", "seed"]), 2)
+    return Section("Data and settings", [*data.shortened(), methods, *priors])
+
+
+def _seed(fit: Any) -> str:
+    seed = getattr(fit, "random_state", "")
+    return str(seed) if isinstance(seed, Integral | str) else "not fixed"

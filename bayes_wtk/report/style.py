@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -16,9 +17,10 @@ from matplotlib.ticker import MaxNLocator
 INK, GREY, SHADE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
-PANEL_SIZE, WIDE_SIZE = (4.6, 2.5), (9.4, 3.3)
+PANEL_SIZE, SQUARE_SIZE, WIDE_SIZE = (4.6, 2.5), (4.6, 3.4), (9.4, 3.3)
 
 _MAX_POINTS = 500
+_MAX_LISTED = 6
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.color": INK,
@@ -57,15 +59,25 @@ def colors(names: Iterable[Any]) -> dict[Any, str]:
     return {name: PALETTE[k % len(PALETTE)] for k, name in enumerate(names)}
 
 
+def line_styles(predictions: xr.Dataset) -> dict[Any, dict[str, Any]]:
+    """Return how to draw each "model": in its colour or, for a baseline, in broken grey."""
+    styles = {name: {"color": color} for name, color in colors(predictions["model"].values).items()}
+    if "baseline" in predictions.coords:
+        baselines = predictions["model"].values[predictions["baseline"].values]
+        for name, dashes in zip(baselines, ("--", ":"), strict=False):
+            styles[name] = {"color": GREY, "linestyle": dashes}
+    return styles
+
+
 def plain(text: Any, limit: int = 48) -> str:
     """Return the user's text so that matplotlib draws it as it is, and not as mathematics."""
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return (shown if len(shown) <= limit else shown[: limit - 1] + "…").replace("$", r"\$")
 
 
-def thinned(n: int) -> np.ndarray:
+def thinned(n: int, n_sets: int = 1) -> np.ndarray:
     """Return as many of n positions, the ends included, as a figure can show apart."""
-    return np.unique(np.linspace(0, n - 1, _MAX_POINTS).round().astype(int))
+    return np.unique(np.linspace(0, n - 1, _MAX_POINTS // n_sets).round().astype(int))
 
 
 def time_axis(axes: Axes, times: pd.Index) -> np.ndarray:
@@ -90,7 +102,7 @@ def write(value: Any) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
     size = abs(float(value))
-    if size == 0 or 1000 <= size < 1e12:
+    if (size.is_integer() or size >= 1000) and size < 1e12:
         text = f"{value + 0:,.0f}"
     else:
         text = f"{value:#.{4 if 100 <= size < 1000 else 3}g}"
@@ -108,6 +120,14 @@ def write_range(lower: Any, upper: Any) -> str:
 
 def write_percent(share: float) -> str:
     return "" if pd.isna(share) else f"{share:.1%}"
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Write "a, b and c"; of many, the first few and the number of the rest."""
+    texts = list(map(str, names))
+    if len(texts) > _MAX_LISTED + 1:
+        texts[_MAX_LISTED:] = [f"{len(texts) - _MAX_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def count(n: int, noun: str) -> str:

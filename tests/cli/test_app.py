@@ -1,15 +1,17 @@
-import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 
 from bayes_wtk import make_random_walk
 from bayes_wtk.cli import main
 
 REPORT = ["report", "table.csv", "--time", "time", "--target", "y"]
+QUICK = ["--methods", "posterior", "--draws", "50"]
 
 
 @pytest.fixture(autouse=True)
@@ -35,14 +37,49 @@ def test_report_prints_roles_and_forecasts_the_empty_targets(folder, capsys):
     assert "For 5 rows without a target" in (folder / "page.html").read_text(encoding="utf-8")
 
 
-def test_a_date_and_a_value_are_enough_for_a_seasonal_forecast(folder):
-    months = pd.date_range("2015-01", periods=60, freq="MS")
-    y = 10 * np.cos(np.pi * np.arange(60) / 6) + np.random.default_rng(0).normal(0, 0.3, 60)
+def test_a_date_and_a_value_are_enough_for_a_forecast_with_season_and_trend(folder):
+    def truth(t):
+        return 10 * np.cos(np.pi * t / 6) + t
+
+    t, months = np.arange(96), pd.date_range("2012-01", periods=96, freq="MS")
+    y = truth(t) + np.random.default_rng(0).normal(0, 0.3, 96)
     pd.DataFrame({"time": months, "y": y}).to_csv("table.csv", index=False)
-    main([*REPORT, "--season", "12", "--trend", "--lags", "1", "--horizon", "7"])
-    page = (folder / "report.html").read_text(encoding="utf-8")
-    july = re.search(r"<td>2020-07-01</td>\s*<td[^>]*>−(.*?)<", page)
-    assert float(july[1]) == pytest.approx(10, abs=1)
+    main([*REPORT, *QUICK, "--csv", "out", "--save", "model.nc"])
+    ahead = pd.read_csv("out-forecast.csv")
+    assert ahead["time"].tolist() == [f"2020-{month:02}-01" for month in range(1, 13)]
+    assert_allclose(ahead["prediction"], truth(np.arange(96, 108)), atol=1)
+    assert "<td>2020-07-01</td>" in (folder / "report.html").read_text(encoding="utf-8")
+    main(["forecast", "model.nc"])
+    assert_frame_equal(pd.read_csv("forecast.csv"), ahead)
+
+
+def test_a_saved_model_forecasts_as_the_report_did_and_says_what_is_far_out(capsys):
+    table = pd.read_csv("table.csv").rename(columns={"x0": "=1+1"})
+    table = table.assign(y=np.exp(table["y"] / 20), size=["1", "2", "3+", "1", "2"] * 20)
+    table.to_csv("table.csv", index=False, sep=";", encoding="utf-16")
+    options = ["--features", "=1+1,x1^2,size", "--log-target", "--encoding", "utf-16"]
+    main([*REPORT, *QUICK, *options, "--csv", "out", "--save", "model.nc"])
+    expected = pd.read_csv("out-forecast.csv")
+    assert "'=1+1" in expected.columns
+    assert "'=1+1" in set(pd.read_csv("out-weights.csv")["feature"])
+    assert_allclose(np.log(expected["exp(upper)"]), expected["upper"])
+    assert pd.read_csv("out-scores.csv")["method"].tolist() == ["Posterior", "Static", "Naive"]
+
+    def forecast(rows):
+        capsys.readouterr()
+        rows.to_csv("future.csv", index=False, encoding="utf-16")
+        main(["forecast", "model.nc", "future.csv"])
+        return pd.read_csv("forecast.csv")["prediction"], capsys.readouterr().err
+
+    future = table.tail(5).drop(columns="y")
+    predicted, warned = forecast(future.head(2))
+    assert_allclose(predicted, expected["prediction"][:2])
+    assert "far outside" not in warned
+    assert "x1^2 is far outside" in forecast(future.assign(x1=100))[1]
+    assert "not a forecast, for 5 rows" in forecast(table.tail(10))[1]
+    assert "lacks: there is no 'size'" in forecast(future.drop(columns="size"))[1]
+    assert main(["forecast", "model.nc"]) == 2
+    assert "needs FUTURE" in capsys.readouterr().err
 
 
 def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys):
@@ -65,6 +102,10 @@ def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys)
         ([*REPORT, "-o", "absent/page.html"], "Cannot write"),
         ([*REPORT, "-o", "."], "Cannot write"),
         ([*REPORT, "-o", "table.csv"], "also an input"),
+        ([*REPORT, "--save", "report.html"], "another output"),
+        ([*REPORT, "--csv", "absent/out"], "Cannot write"),
+        (["forecast", "table.csv"], "table.csv"),
+        (["forecast", "table.csv", "new.csv", "--horizon", "2"], "--horizon"),
         (["classify", "train.csv", "new.csv"], "--unlabelled"),
         (["classify", "train.csv", "test.csv", "--csv", "test.csv"], "also an input"),
     ],

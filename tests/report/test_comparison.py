@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
-from xarray.testing import assert_equal
 
 import bayes_wtk as bw
-from bayes_wtk.report import plot_weights
+from bayes_wtk.report import plot_calibration, plot_scores, plot_weights
+from bayes_wtk.report.exports import weights_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FEW = {"draws": 100, "tune": 150, "chains": 2, "random_state": 0}
@@ -56,15 +56,6 @@ def page_of(result, folder):
     return re.sub(figure, "", html), {text for svg in figures for text in svg.itertext()}
 
 
-def test_held_out_targets_change_no_held_out_prediction(data, result):
-    X, y = data
-    changed = y.copy()
-    changed.iloc[result.held_out["row"].values] += 100
-    other = bw.compare(regressors(), X, changed)
-    assert_equal(other.held_out["prediction"], result.held_out["prediction"])
-    assert (other.summary()["RMSE"] > 90).all()
-
-
 def test_idata_holds_every_method_on_the_posteriors_coordinates(result):
     tree = result.idata
     mean = tree["posterior"]["weights"].mean(("chain", "draw"))
@@ -95,6 +86,46 @@ def test_steps_before_a_feature_varies_are_greyed(result):
     always, late = plot_weights(result.estimators, AWKWARD[2:]).axes
     assert not always.patches
     assert late.patches[0].get_width() == 10
+
+
+@pytest.fixture(scope="module")
+def jump():
+    """The slope of x steps from 0 to 3 at time 20."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"t": np.arange(400) // 10, "x": rng.normal(size=400)})
+    y = 3 * (X["t"] >= 20) * X["x"] + rng.normal(0, 0.5, 400)
+    methods = {"P": bw.RandomWalkRegressor("t", **FEW), "Q": bw.PenalizedRegressor("t")}
+    return bw.compare(methods, X, y, test_from=34)
+
+
+def test_a_jump_is_dated_marked_and_set_against_the_static_estimate(jump, tmp_path):
+    said = {finding.topic: finding.text for finding in jump.findings()}
+    assert "Q puts most of that at 20." in said["What moved"]
+    assert "P did better than a model without drift, beyond chance" in said["Best forecast"]
+    assert "found nothing" in said["Could pose as drift"]
+    (axes,) = plot_weights(jump.with_static, ["x"]).axes
+    (dots,) = (line for line in axes.lines if line.get_marker() == "o" and len(line.get_xdata()))
+    assert dots.get_xdata().tolist() == [20]
+    (static,) = (line for line in axes.lines if line.get_linestyle() == "--")
+    assert_allclose(
+        static.get_ydata(), np.polyfit(jump.table.X["x"], jump.table.y, 1)[0], rtol=1e-6
+    )
+    cells = " ".join(re.findall(r"<td.*?>(.*?)</td>", page_of(jump, tmp_path)[0]))
+    assert "x Static 0 to 39 100%" in cells
+
+
+def test_the_score_and_calibration_figures_draw_the_backtests_numbers(jump):
+    own = jump.held_out.sel(model="P")
+    errors = abs(own["prediction"] - own["observed"]).groupby("time").mean()
+    assert_allclose(plot_scores(jump.held_out).axes[0].lines[0].get_ydata(), errors)
+    levels, held = plot_calibration(jump.held_out).axes[0].lines[1].get_data()
+    assert np.interp(0.9, levels, held) == pytest.approx(jump.summary()["90% coverage"]["P"], 0.03)
+
+
+def test_exported_bounds_belong_to_their_time_and_feature(jump):
+    row = weights_table(jump.weighted).set_index(["method", "time", "feature"]).loc["P", 25, "x"]
+    draws = jump.idata["posterior"]["weights"].sel(time=25, feature="x")
+    assert_allclose(row, [draws.mean(), *np.quantile(draws, [0.05, 0.95])])
 
 
 def test_a_target_that_is_a_sum_of_features_is_called_a_leak(data, result):

@@ -1,0 +1,53 @@
+"""Forecasting with a saved model."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from bayes_wtk.cli.defaults import default_horizon
+from bayes_wtk.cli.future import far_outside, future_rows, not_ahead
+from bayes_wtk.cli.outputs import NOT_CONVERGED, with_unlogged
+from bayes_wtk.data.estimator import TableEstimator
+from bayes_wtk.data.table_files import read_table
+from bayes_wtk.evaluate.future import predict_future
+from bayes_wtk.report.exports import forecast_table
+from bayes_wtk.report.files import write_csv
+from bayes_wtk.report.style import count, write, write_time
+from bayes_wtk.storage import load, read_about
+
+_PRINTED_ROWS = 12
+
+
+def run_forecast(
+    model: Path, future: Path | None, horizon: int | None, dialect: dict[str, Any], output: Path
+) -> int:
+    if future is not None and horizon is not None:
+        raise ValueError("--horizon: FUTURE already gives the rows to forecast.")
+    about, fit = read_about(model), load(model)
+    if not isinstance(fit, TableEstimator):
+        raise ValueError(f"{model} holds a {type(fit).__name__}, which does not forecast tables.")
+    design, doubts = fit.design_, []
+    if future is not None:
+        X = future_rows(read_table(future, **about.get("dialect", {}) | dialect), design)
+        doubts += not_ahead(X, design) + far_outside(X, about.get("ranges", {}))
+        if "ranges" not in about:
+            doubts.append("Only a model from report --save has its features' ranges to check.")
+    elif needed := [n for n in design.columns if n not in (design.roles.time, design.roles.entity)]:
+        raise ValueError(f"This model needs FUTURE: a table of times with {', '.join(needed)}.")
+    else:
+        X = design.future(horizon or default_horizon(design))
+    forecast = predict_future({about.get("method", type(fit).__name__): fit}, X)
+    rows = X.reset_index(names="time") if design.roles.time is None else X
+    table = with_unlogged(forecast_table(forecast, rows), about.get("target", ""))
+    write_csv(output, table)
+
+    shown = table.head(_PRINTED_ROWS)
+    times = {design.roles.time or "time": write_time}
+    print(shown.to_string(index=False, formatters=times, float_format=write))
+    print(f"\nWrote {count(len(table), 'row')} to {output}")
+    converged = not hasattr(fit, "convergence_") or fit.convergence_.ok
+    for sentence in doubts if converged else [*doubts, fit.convergence_.message]:
+        warnings.warn(sentence, stacklevel=1)
+    return 0 if converged else NOT_CONVERGED

@@ -1,0 +1,64 @@
+"""The rows to forecast, as a fitted model needs them, and how far they are from what it knows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from bayes_wtk.cli.terms import evaluate
+from bayes_wtk.data.columns import as_frame, finite_numbers
+from bayes_wtk.data.design import Design, time_values
+from bayes_wtk.report.style import count, write, write_range, write_time
+
+# Beyond either end of the fitted range, as a share of its width.
+_FAR = 0.25
+
+
+def future_rows(table: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """Compute the columns of a fit from `table`. Rows are numbered from 1, below the header."""
+    table = as_frame(table).set_axis(pd.RangeIndex(1, len(table) + 1))
+    if design.roles.time is None:
+        raise ValueError("This model took its times from an index, so a file cannot give them.")
+    labels = {source.name: source.categories for source in design.sources}
+    labels[str(design.roles.entity)] = design.entities
+    X = table[[]].copy()
+    for name in design.columns:
+        X[name] = evaluate(name, table, "The model needs a column that FUTURE lacks")[0]
+        known = labels.get(name)
+        # Of the labels 1, 2 and 3+, a few rows may hold only those that are read as numbers.
+        if known is not None and known.dtype == "str":
+            X[name] = X[name].convert_dtypes().astype("str")
+    return X
+
+
+def feature_ranges(X: pd.DataFrame, design: Design) -> dict[str, list[float]]:
+    """Return the least and greatest value of each numeric feature."""
+    names = [source.name for source in design.sources if source.categories is None]
+    return {name: X[name].astype(float).agg(["min", "max"]).tolist() for name in names}
+
+
+def far_outside(X: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> list[str]:
+    """Return a sentence for each feature of `X` that lies far outside its fitted range."""
+    sentences = []
+    for name, (low, high) in ranges.items():
+        values = pd.Series(finite_numbers(X[name], f"Column {name!r}"), X.index)
+        beyond = (values - values.clip(low, high)).abs()
+        if n_far := int((beyond > _FAR * (high - low)).sum()):
+            sentences.append(
+                f"{name} is far outside its fitted range, {write_range(low, high)}, in "
+                f"{count(n_far, 'row')} to forecast: row {beyond.idxmax()} has "
+                f"{write(values[beyond.idxmax()])}."
+            )
+    return sentences
+
+
+def not_ahead(X: pd.DataFrame, design: Design) -> list[str]:
+    """Return a sentence on the rows of `X` that are no later than the fit's last step, if any."""
+    grid = design.grid
+    n_past = int((grid.locate(time_values(X, design.roles.time)) <= grid.positions[-1]).sum())
+    text = (
+        f"The model was fitted up to {write_time(grid.labels[-1])}, so it gives a fitted value, "
+        f"and not a forecast, for {count(n_past, 'row')}."
+    )
+    return [text] if n_past else []
