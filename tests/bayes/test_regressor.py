@@ -170,7 +170,7 @@ def test_generative_model_states_the_prior(fitted):
         np.diff(moves, axis=0)[:, :2], scale=point["step_scale"][:2]
     ).sum()
     expected += stats.halfcauchy.logpdf(
-        point["step_scale"][:2], scale=prior.by_feature("step_scale")[:2]
+        point["step_scale"][:2], scale=prior.by_feature("step_scale")[:2].astype(float)
     ).sum()
     model = fitted.model_
     log_prior = model.compile_logp([model["weights"], model["step_scale"]], mode="FAST_COMPILE")
