@@ -21,6 +21,8 @@ from bayes_wtk.statespace.filtering import compress, draw_states, run_filter
 
 # Each draw carries a covariance matrix of all weights and entity effects.
 MAX_STATES = 64
+# A wide model filters fewer draws of the scales, and draws several states from each filter.
+_COVARIANCE_NUMBERS, _FEWEST_FILTERS = 250_000, 500
 
 
 def can_filter(family: str, n_states: int) -> bool:
@@ -44,13 +46,15 @@ class Forecaster(PredictionMethods):
     log_weight: np.ndarray
     position: float
     seed: int
+    n_draws: int  # of each prediction
 
     @classmethod
     def start(cls, table: TableModel, posterior: xr.Dataset, seed: int) -> Forecaster | None:
         """Filter the training rows; return None if the model is not Gaussian, or is too wide."""
         design, prior, between = table.design, table.prior, table.between_entities()
         p, n_entities = len(design.features), between.shape[1]
-        if not can_filter(table.family.name, p + n_entities):
+        n_states = p + n_entities
+        if not can_filter(table.family.name, n_states):
             return None
         scales = posterior[["step_scale", *table.other_scales]].stack(sample=("chain", "draw"))
         scales = (
@@ -59,16 +63,18 @@ class Forecaster(PredictionMethods):
             .transpose("draw", ...)
         )
         n_draws = scales.sizes["draw"]
-        mean, covariance = (
-            np.zeros((n_draws, p + n_entities)),
-            np.zeros((n_draws, *[p + n_entities] * 2)),
-        )
+        affordable = max(_COVARIANCE_NUMBERS // n_states**2, _FEWEST_FILTERS)
+        scales = scales.thin(draw=max(n_draws // affordable, 1))
+        mean = np.zeros((scales.sizes["draw"], n_states))
+        covariance = np.zeros((*mean.shape, n_states))
         mean[:, :p] = prior.by_feature("initial_mean") * design.scale
         covariance[:, :p, :p] = np.diag(prior.by_feature("initial_scale") * design.scale) ** 2
         if n_entities:
             own = scales["entity_scale"].values[:, None, None] ** 2 * np.eye(n_entities)
             covariance[:, p:, p:] = between.T @ between + own
-        empty = cls(table, design, scales, mean, covariance, np.zeros(n_draws), 0.0, seed)
+        empty = cls(
+            table, design, scales, mean, covariance, np.zeros(len(mean)), 0.0, seed, n_draws
+        )
         # The draws already account for the training rows.
         return replace(empty._filtered(table.training.rows, table.y), log_weight=empty.log_weight)
 
@@ -137,11 +143,10 @@ class Forecaster(PredictionMethods):
     def _posterior(self) -> xr.Dataset:
         """Equally weighted draws of the scales, and of the weights at the last time."""
         rng, p = np.random.default_rng([self.seed, 3]), len(self.design_.features)
-        levels = (np.arange(len(self.mean)) + 0.5) / len(self.mean)
+        levels = (np.arange(self.n_draws) + 0.5) / self.n_draws
         chosen = np.searchsorted(np.cumsum(softmax(self.log_weight)), levels)
-        states = draw_states(
-            self.mean, self.covariance, chosen, rng.standard_normal(self.mean.shape)
-        )
+        z = rng.standard_normal((self.n_draws, self.mean.shape[1]))
+        states = draw_states(self.mean, self.covariance, chosen, z)
         draws = {name: (own.dims, own.values[chosen]) for name, own in self.scales.items()}
         weights = self.design_.to_user_units(states[:, None, :p])
         draws["weights"] = ("draw", "time", "feature"), weights
