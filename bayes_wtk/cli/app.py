@@ -1,5 +1,6 @@
 """The commands' options and exit statuses. Their work is imported late, so --help is quick."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -30,7 +31,9 @@ def _file(help: str) -> Any:
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The page to write.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of the samplers.")]
-Draws = Annotated[int, typer.Option(min=8, help="Posterior draws for each of the four chains.")]
+Draws = Annotated[
+    int, typer.Option(min=8, max=100_000, help="Posterior draws for each of the four chains.")
+]
 Horizon = Annotated[
     int | None, typer.Option(min=1, help="Steps to forecast, if there are no features.")
 ]
@@ -66,7 +69,7 @@ def report(
         bool | None, _option("A static slope in time. Default without features: if there is one.")
     ] = None,
     lags: Annotated[
-        int | None, typer.Option(min=1, help="Past targets to add as features.")
+        int | None, typer.Option(min=1, max=1000, help="Past targets to add as features.")
     ] = None,
     horizon: Horizon = None,
     test_from: Annotated[
@@ -152,6 +155,8 @@ def classify(
     methods: Annotated[
         str | None, _option("Some of krein,paper,bayesian,posterior,penalized.", "NAMES")
     ] = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
     csv: Annotated[Path | None, _option("Default: OUTPUT-probabilities.csv, beside it.")] = None,
     draws: Draws = 1000,
     seed: Seed = 0,
@@ -163,11 +168,14 @@ def classify(
 
     csv = csv or output.parent / f"{output.stem}-probabilities.csv"
     check_outputs([output, csv], [train, test])
-    return run_classify(train, test, unlabelled, methods, draws, seed, output, csv)
+    dialect = _given(decimal=decimal, encoding=encoding)
+    return run_classify(train, test, unlabelled, methods, draws, seed, output, csv, dialect)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Return 0, 1 if a fit did not converge, or 2 for bad input."""
+    """Run a command. Return 0, 1 if a fit did not converge, 2 for bad input, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # on Windows, a pipe cannot spell Kreĭn
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:

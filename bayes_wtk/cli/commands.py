@@ -9,24 +9,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 import bayes_wtk as bw
 from bayes_wtk.cli.defaults import default_horizon, has_season, has_trend
-from bayes_wtk.cli.future import far_outside, feature_ranges
+from bayes_wtk.cli.future import far_outside, feature_ranges, planned_columns
 from bayes_wtk.cli.methods import series_methods, table_methods
-from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, with_unlogged
+from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, drafts, with_unlogged
 from bayes_wtk.cli.roles import Task
+from bayes_wtk.data.cells import dates_in, numbers_in
 from bayes_wtk.data.design import Design
-from bayes_wtk.data.series_files import read_series
+from bayes_wtk.data.series_files import read_series, spelled_as
 from bayes_wtk.evaluate.checks import leaking_features
 from bayes_wtk.evaluate.timed_table import TimedTable
 from bayes_wtk.report.comparison import SeriesComparison, TableComparison
 from bayes_wtk.report.exports import forecast_table, weights_table
 from bayes_wtk.report.files import write_csv
 from bayes_wtk.report.sections import written_scores
-from bayes_wtk.report.style import listed
+from bayes_wtk.report.style import count, listed, write_time
 from bayes_wtk.report.table_findings import leak_findings
 from bayes_wtk.report.table_page import column_roles
 
@@ -42,11 +44,7 @@ def run_report(
     dialect: dict[str, Any],
 ) -> int:
     table = TimedTable.describe(table_methods(methods, task, draws, seed), task.X, task.y)
-    start: float | str | None = test_from
-    if test_from is not None and table.design.grid.clock == "number":
-        start = pd.to_numeric(test_from, errors="coerce")
-        if pd.isna(start):
-            raise ValueError(f"--test-from must be a number, as the times are, not {test_from!r}.")
+    start = _first_held_out(test_from, table, task.compact)
     task = _with_default_terms(task, table, start)
     design = Design.fit(task.X, **task.columns, season=task.terms["season"])[0]
     future, ranges = _future(task, design, horizon), feature_ranges(task.X, design)
@@ -58,20 +56,23 @@ def run_report(
         result = TableComparison.fit(
             estimators, task.X, task.y, skip_failures=True, test_from=start, future=future
         )
-    result.to_html(outputs.page, notes=[*task.notes, *_season_note(design), *notes])
-    written, target = [outputs.page], result.target
+    tables, target = {}, result.target
     if outputs.csv is not None:
-        tables = {
-            "scores": result.summary().reset_index(),
-            "weights": weights_table(result.weighted),
-        }
+        tables["scores"] = result.summary().reset_index()
+        tables["weights"] = weights_table(result.weighted)
         if result.forecast is not None:
             tables["forecast"] = with_unlogged(forecast_table(result.forecast, future), target)
-        written += [write_csv(outputs.table(name), rows) for name, rows in tables.items()]
-    if outputs.model is not None:
-        name, first = next(iter(result.estimators.items()))
-        about = {"method": name, "target": target, "ranges": ranges, "dialect": dialect}
-        written.append(bw.save(first, outputs.model, about=about))
+    written = [outputs.page, *map(outputs.table, tables)]
+    with drafts() as draft:
+        result.to_html(draft(outputs.page), notes=[*task.notes, *_season_note(design), *notes])
+        for name, rows in tables.items():
+            write_csv(draft(outputs.table(name)), rows)
+        if outputs.model is not None:
+            name, first = next(iter(result.estimators.items()))
+            reading = {"dialect": dialect, "compact": task.compact}
+            about = {"method": name, "target": target, "ranges": ranges, **reading}
+            bw.save(first, draft(outputs.model), about=about)
+            written.append(outputs.model)
     return _summarize(result, written)
 
 
@@ -84,19 +85,54 @@ def run_classify(
     seed: int,
     output: Path,
     csv: Path,
+    dialect: dict[str, Any],
 ) -> int:
-    X, y = read_series(train)
-    X_test, y_test = read_series(test, labelled=not unlabelled)
+    X, y = read_series(train, **dialect)
+    X_test, y_test = read_series(test, labelled=not unlabelled, **dialect)
     if y is None or y.dtype.kind == "f":
         raise ValueError(f"{train.name} has no class labels to learn from.")
+    classes = pd.Series(y).drop_duplicates()
+    fractions = classes[pd.to_numeric(classes, errors="coerce") % 1 > 0]
+    if len(fractions) > len(y) / 2:
+        raise ValueError(
+            f"The lines of {train.name} begin with values, such as {fractions.iloc[0]}, and not "
+            "with classes. Put the class first, or name its column 'label' in a header."
+        )
+    if y_test is not None:
+        y_test = spelled_as(y_test.astype(str), classes)
+    print(_contents(train, X, y), _contents(test, X_test, y_test), sep="\n", flush=True)
     estimators = series_methods(methods, draws, seed)
     with _notes_of_warnings() as notes:
         result = SeriesComparison.fit(
             estimators, X, y, skip_failures=True, X_test=X_test, y_test=y_test
         )
-    result.to_html(output, f"Classifying {test.name}", [f"Trained on {train.name}.", *notes])
-    write_csv(csv, result.probabilities())
+    with drafts() as draft:
+        notes = [f"Trained on {train.name}.", *notes]
+        result.to_html(draft(output), f"Classifying {test.name}", notes)
+        write_csv(draft(csv), result.probabilities())
     return _summarize(result, [output, csv])
+
+
+def _contents(path: Path, X: Any, y: np.ndarray | None) -> str:
+    lengths = sorted({series.shape[-1] for series in X})
+    steps = f"{lengths[0]:,} to " * (len(lengths) > 1) + count(lengths[-1], "step")
+    labels = "no labels" if y is None else f"labelled {listed(np.unique(y))}"
+    return f"{path.name}: {len(X):,} series of {steps}, {labels}."
+
+
+def _first_held_out(test_from: str | None, table: TimedTable, compact: str | None) -> Any:
+    if test_from is None:
+        return None
+    text, times = pd.Series([test_from]), table.design.grid.labels
+    if table.design.grid.clock == "number":
+        found = numbers_in(text, ".")
+    else:
+        found = max((dates_in(text, form) for form in (compact or "ISO8601", "ISO8601")), key=len)
+    if found.empty:
+        raise ValueError(
+            f"--test-from takes a time like {write_time(times[-1])}, not {test_from!r}."
+        )
+    return found.iloc[0]
 
 
 def _with_default_terms(task: Task, table: TimedTable, test_from: Any) -> Task:
@@ -123,7 +159,12 @@ def _future(task: Task, design: Design, horizon: int | None) -> pd.DataFrame | N
         if horizon is not None:
             raise ValueError("--horizon: the table already ends in rows to forecast.")
         return task.future
-    if horizon is None and set(design.columns) - {design.roles.time, design.roles.entity}:
+    if planned := planned_columns(design):
+        if horizon is not None:
+            raise ValueError(
+                f"--horizon: a forecast needs future values of {listed(planned)}. Add those rows "
+                "to the table, with an empty target."
+            )
         return None
     return design.future(horizon or default_horizon(design))
 

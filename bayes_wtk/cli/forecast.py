@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bayes_wtk.cli.defaults import default_horizon
-from bayes_wtk.cli.future import far_outside, future_rows, not_ahead
+from bayes_wtk.cli.future import far_outside, future_rows, not_ahead, planned_columns
 from bayes_wtk.cli.outputs import NOT_CONVERGED, with_unlogged
 from bayes_wtk.data.estimator import TableEstimator
 from bayes_wtk.data.table_files import read_table
@@ -30,11 +30,12 @@ def run_forecast(
         raise ValueError(f"{model} holds a {type(fit).__name__}, which does not forecast tables.")
     design, doubts = fit.design_, []
     if future is not None:
-        X = future_rows(read_table(future, **about.get("dialect", {}) | dialect), design)
+        table = read_table(future, **about.get("dialect", {}) | dialect)
+        X = future_rows(table, design, about.get("compact"))
         doubts += not_ahead(X, design) + far_outside(X, about.get("ranges", {}))
         if "ranges" not in about:
             doubts.append("Only a model from report --save has its features' ranges to check.")
-    elif needed := [n for n in design.columns if n not in (design.roles.time, design.roles.entity)]:
+    elif needed := planned_columns(design):
         raise ValueError(f"This model needs FUTURE: a table of times with {', '.join(needed)}.")
     else:
         X = design.future(horizon or default_horizon(design))

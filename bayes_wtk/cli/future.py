@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from bayes_wtk.cli.roles import numbered
 from bayes_wtk.cli.terms import evaluate
-from bayes_wtk.data.columns import as_frame, finite_numbers
+from bayes_wtk.cli.times import read_times
+from bayes_wtk.data.columns import finite_numbers
 from bayes_wtk.data.design import Design, time_values
 from bayes_wtk.report.style import count, write, write_range, write_time
 
@@ -15,10 +17,10 @@ from bayes_wtk.report.style import count, write, write_range, write_time
 _FAR = 0.25
 
 
-def future_rows(table: pd.DataFrame, design: Design) -> pd.DataFrame:
-    """Compute the columns of a fit from `table`. Rows are numbered from 1, below the header."""
-    table = as_frame(table).set_axis(pd.RangeIndex(1, len(table) + 1))
-    if design.roles.time is None:
+def future_rows(table: pd.DataFrame, design: Design, compact: str | None) -> pd.DataFrame:
+    """Compute the columns of a fit from `table`. `compact` is the fit's `Task.compact`."""
+    table, time = numbered(table), design.roles.time
+    if time is None:
         raise ValueError("This model took its times from an index, so a file cannot give them.")
     labels = {source.name: source.categories for source in design.sources}
     labels[str(design.roles.entity)] = design.entities
@@ -29,6 +31,10 @@ def future_rows(table: pd.DataFrame, design: Design) -> pd.DataFrame:
         # Of the labels 1, 2 and 3+, a few rows may hold only those that are read as numbers.
         if known is not None and known.dtype == "str":
             X[name] = X[name].convert_dtypes().astype("str")
+    X[time] = read_times(X[time], compact)
+    for name, column in X.items():
+        if column.hasnans:
+            raise ValueError(f"Row {column.isna().idxmax()} of FUTURE has no {name}.")
     return X
 
 
@@ -51,6 +57,11 @@ def far_outside(X: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> list[
                 f"{write(values[beyond.idxmax()])}."
             )
     return sentences
+
+
+def planned_columns(design: Design) -> list[str]:
+    """Return the columns whose future values only the user can give."""
+    return [name for name in design.columns if name not in (design.roles.time, design.roles.entity)]
 
 
 def not_ahead(X: pd.DataFrame, design: Design) -> list[str]:

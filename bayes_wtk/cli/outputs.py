@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayes_wtk.data.atomic import check_writable
+from bayes_wtk.data.atomic import check_writable, replacing
 
 NOT_CONVERGED = 1
 
@@ -20,7 +21,7 @@ class ReportOutputs(NamedTuple):
     model: Path | None
 
     def table(self, name: str) -> Path:
-        return Path(f"{self.csv}-{name}.csv")
+        return Path(f"{str(self.csv).removesuffix('.csv')}-{name}.csv")
 
     @property
     def paths(self) -> list[Path]:
@@ -36,6 +37,13 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise ValueError(f"{path} is also an input or another output. Choose another name.")
         taken.add(path.resolve())
         check_writable(path)
+
+
+@contextmanager
+def drafts() -> Iterator[Callable[[Path], Path]]:
+    """Give a draft for each output. None replaces its file until all are complete."""
+    with ExitStack() as stack:
+        yield lambda path: stack.enter_context(replacing(path))
 
 
 def with_unlogged(forecasts: pd.DataFrame, target: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Columns of text as numbers and dates, with no guess where two readings differ.
+"""A file's text as numbers and dates, with no guess where two readings differ.
 
 DuckDB's own typing is not used: it reads 03/04/2020 day first and 1.234 as a fraction without a
 word, and knows no quarters, month names or decimal commas.
@@ -6,33 +6,65 @@ word, and knows no quarters, month names or decimal commas.
 
 from __future__ import annotations
 
+import re
 import warnings
 from itertools import product
+from pathlib import Path
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 # Missing in a column of numbers or dates. Among labels they stay: NA may be North America.
-MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", ".", "?")
+MISSING_WORDS = (
+    *("na", "n/a", "<na>", "nan", "nat", "null", "none", "-", ".", "?"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
 
-_SPACES = " \u00a0\u202f'’"
+_GROUP_MARKS = " \u00a0\u202f'’"
 _CURRENCY = "[$€£¥]"
 _QUARTERS = (r"^(\d{4})[ \-/:]?[Qq]([1-4])$", r"\1Q\2"), (r"^[Qq]([1-4])[ \-/]?(\d{4})$", r"\2Q\1")
-# The formats that pandas does not guess: those with two-digit years, or without a day.
+_OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d)$"
+# The formats that pandas may not guess: with a two-digit year or a 12-hour clock, or without a day.
 _OTHER_FORMATS = [
     *(
-        f"{mark.join(order)}{mark}%y"
-        for order, mark in product((("%d", "%m"), ("%m", "%d")), "/.-")
+        mark.join([*order, year]) + clock
+        for order, mark, year, clock in product(
+            (("%d", "%m"), ("%m", "%d")),
+            "/.-",
+            ("%y", "%Y"),
+            ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"),
+        )
     ),
     *("%d-%b-%y", "%b-%y", "%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%m-%Y", "%YM%m"),
+    *("%G-W%V", "%GW%V", "%G W%V", "%G-W%V-%u"),
 ]
 _SAMPLE = 200
+
+
+def read_text(path: Path, encoding: str) -> str:
+    try:
+        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"{path.name} is not text in the encoding {encoding}. Name its `encoding` "
+            "(--encoding): Excel's CSV is often cp1252, and its Unicode Text is utf-16. If it is "
+            "not a text file, save it as one."
+        ) from error
+    if not text.strip():
+        raise ValueError(f"{path.name} is empty.")
+    return text
+
+
+def tidy(text: pd.Series) -> pd.Series:
+    """Remove the differences that a reader cannot see, and make an empty cell NaN."""
+    text = text.astype("str").str.normalize("NFC").str.replace("\u00a0", " ").str.strip()
+    return text.mask(text == "")
 
 
 def convert_columns(
     cells: pd.DataFrame, sep: str, decimal: str | None, date_format: str | None
 ) -> pd.DataFrame:
-    """Return `cells` with each column as numbers, dates or text.
+    """Return `cells` with each column as numbers, dates, truth values or text.
 
     A column with a few stray words stays text, its other cells respelled the plain way, so that
     whatever uses it can name the word.
@@ -41,6 +73,13 @@ def convert_columns(
         name: column[~column.str.lower().isin(MISSING_WORDS)].dropna()
         for name, column in cells.items()
     }
+    if date_format and not any(
+        mostly(dates_in(text, date_format), text) for text in present.values()
+    ):
+        raise ValueError(
+            f"No column has dates in the format {date_format!r}. In a format, 31/01/2020 is "
+            "%d/%m/%Y."
+        )
     readings = {name: _number_readings(text, decimal or ".,") for name, text in present.items()}
     marks_shown = {next(iter(found)) for found in readings.values() if len(found) == 1}
     table = cells.copy()
@@ -54,43 +93,62 @@ def convert_columns(
             table[name] = values
         elif values is not None:
             table[name] = text.mask(text.index.isin(values.index), values.astype("str"))
-    if date_format and not any(
-        _mostly(_parse(text, date_format), text) for text in present.values()
-    ):
-        raise ValueError(f"No column has dates in the format {date_format!r}.")
+        elif text.str.fullmatch("true|false", case=False).all():
+            table[name] = (text.str.lower() == "true").astype("boolean")
     return table
 
 
-def _mostly(values: pd.Series, text: pd.Series) -> bool:
+def check_decimal(decimal: str | None) -> None:
+    if decimal not in {None, ".", ","}:
+        raise ValueError(f"The `decimal` mark (--decimal) must be '.' or ',', not {decimal!r}.")
+
+
+def numbers_in(text: pd.Series, mark: str) -> pd.Series:
+    """Return the cells that are numbers when `mark` is the decimal mark."""
+    if len(text) and text.iloc[0].endswith("%"):
+        return numbers_in(text[text.str.endswith("%")].str.rstrip("% "), mark) / 100
+    for symbol in text.head(1).str.findall(_CURRENCY).explode().dropna():
+        text = text.str.replace(symbol, "").str.strip()
+    text = text.str.replace("−", "-")
+    if text.str.endswith((")", "-")).any():  # accounts write a negative number as (5) or 5-
+        text = text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
+    group = f"[{_GROUP_MARKS}{',' if mark == '.' else '.'}]"
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+)"
+    number = rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[+-]?[0-9]+)?"
+    text = text[text.str.fullmatch(rf"[+-]?(?:{number}|inf|infinity)", case=False)]
+    plain = text.str.replace(group, "", regex=True).str.replace(",", ".").str.lstrip("+")
+    kind = "int64" if plain.str.fullmatch(r"-?[0-9]{1,18}").all() else "float64"
+    return plain.astype(f"{kind}[pyarrow]").astype(kind)
+
+
+def dates_in(text: pd.Series, form: str) -> pd.Series:
+    """Return the cells that are dates in the format `form`. A week becomes its Monday."""
+    if re.search("%[UVW]", form) and not re.search("%[aAuw]", form):
+        text, form = text + " 1", f"{form} %u"
+    timed = text[text.str.contains(":")]
+    in_utc = len(timed) > 1 and timed.str.extract(_OFFSET)[1].nunique(dropna=False) > 1
+    if in_utc and text.str.extract(r"(\d\d:[\d:.]+)")[0].nunique() == 1:
+        # One time of day means days, which stay whole across a change to summer time.
+        text, in_utc = text.str.replace(_OFFSET, r"\1", regex=True), False
+        form = re.sub(" ?%z", "", form)
+    try:
+        return pd.to_datetime(text, format=form, errors="coerce", utc=in_utc).dropna()
+    except (ValueError, re.error) as error:
+        raise ValueError(f"Cannot read dates in the format {form!r}: {error}") from error
+
+
+def mostly(values: pd.Series, text: pd.Series) -> bool:
     return len(values) > 0.8 * len(text)
 
 
 def _best(readings: dict[str, pd.Series], text: pd.Series) -> dict[str, pd.Series]:
     """Keep the readings that explain the most cells, if that is most of the column."""
     most = max(map(len, readings.values()), default=0)
-    return {key: got for key, got in readings.items() if len(got) == most and _mostly(got, text)}
+    return {key: got for key, got in readings.items() if len(got) == most and mostly(got, text)}
 
 
 def _number_readings(text: pd.Series, marks: str) -> dict[str, pd.Series]:
-    return _best({mark: _numbers(text, mark) for mark in marks}, text)
-
-
-def _numbers(text: pd.Series, mark: str) -> pd.Series:
-    """Return the cells that are numbers when `mark` is the decimal mark."""
-    if len(text) and text.iloc[0].endswith("%"):
-        return _numbers(text[text.str.endswith("%")].str.rstrip("% \u00a0"), mark) / 100
-    for symbol in text.head(1).str.findall(_CURRENCY).explode().dropna():
-        text = text.str.replace(symbol, "").str.strip()
-    text = text.str.replace("−", "-")
-    group = f"[{_SPACES}{',' if mark == '.' else '.'}]"
-    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+)"
-    number = rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[+-]?[0-9]+)?"
-    text = text[text.str.fullmatch(rf"[+-]?(?:{number}|inf|infinity)", case=False)]
-    plain = text.str.replace(group, "", regex=True).str.replace(",", ".").str.lstrip("+")
-    whole_numbers = plain.str.fullmatch(r"-?[0-9]{1,18}").all()
-    return plain.astype("int64[pyarrow]" if whole_numbers else "double[pyarrow]").astype(
-        "int64" if whole_numbers else "float64"
-    )
+    return _best({mark: numbers_in(text, mark) for mark in marks}, text)
 
 
 def _choose_numbers(
@@ -113,16 +171,16 @@ def _choose_numbers(
 def _dates(text: pd.Series, date_format: str | None) -> pd.Series | None:
     """Return the cells that are dates, or None if most are not."""
     if date_format:
-        given = _parse(text, date_format)
-        if _mostly(given, text):
+        given = dates_in(text, date_format)
+        if mostly(given, text):
             return given
     sample = text.head(_SAMPLE)
-    if not _mostly(sample[sample.str.contains(r"\d[^\d.,]|[^\d.,]\d|\d\.\d+\.\d")], sample):
+    if not mostly(sample[sample.str.contains(r"\d[^\d.,]|[^\d.,]\d|\d\.\d+\.\d")], sample):
         return None
-    if _mostly(_quarters(sample), sample):
+    if mostly(_quarters(sample), sample):
         return _quarters(text)
-    formats = [form for form in _likely_formats(sample) if len(_parse(sample, form))]
-    readings = _best({form: _parse(text, form) for form in formats}, text)
+    formats = [form for form in _likely_formats(sample) if len(dates_in(sample, form))]
+    readings = _best({form: dates_in(text, form) for form in formats}, text)
     if not readings:
         return None
     (form, dates), *others = readings.items()
@@ -145,19 +203,16 @@ def _likely_formats(sample: pd.Series) -> list[str]:
     with_year = [form for form in guesses if form and "%Y" in form and not _year_day(form)]
     # May is both a full and a short name, so a guess from it tells neither.
     names = {form.replace("%B", "%b") for form in with_year}
-    return sorted({*with_year, *names}) or _OTHER_FORMATS
+    others = [form for form in _OTHER_FORMATS if any(_fits(cell, form) for cell in examples)]
+    return sorted({*with_year, *names, *others})
+
+
+def _fits(cell: str, form: str) -> bool:
+    return "%V" in form or pd.notna(pd.to_datetime(cell, format=form, errors="coerce"))
 
 
 def _year_day(form: str) -> bool:
     return form.startswith("%Y") and form[3:5] == "%d"
-
-
-def _parse(text: pd.Series, form: str) -> pd.Series:
-    offsets = text[text.str.contains(":")].str.extract(
-        r":\d\d(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)$", expand=False
-    )
-    in_utc = offsets.nunique(dropna=False) > 1
-    return pd.to_datetime(text, format=form, errors="coerce", utc=in_utc).dropna()
 
 
 def _quarters(text: pd.Series) -> pd.Series:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import io
-import os
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pandas as pd
 
-from bayes_wtk.data.cells import convert_columns
+from bayes_wtk.data.atomic import FilePath
+from bayes_wtk.data.cells import check_decimal, convert_columns, read_text, tidy
 
 _MAX_TITLE_ROWS = 30
 _OFFLINE: dict[str, Any] = {
@@ -22,14 +23,14 @@ _OFFLINE: dict[str, Any] = {
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     sep: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str = "utf-8",
     date_format: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, the first sheet of an .xlsx file, or a .parquet file.
+    """Read delimited text, the first table in an .xlsx file, or a .parquet file.
 
     Titles above the header, empty rows and spaces around cells are dropped. A column becomes
     numbers or dates if all its cells are; months and quarters become their first days. What can
@@ -43,39 +44,38 @@ def read_table(
     date_format : as for `strptime`, such as "%d/%m/%Y".
     """
     path = Path(path)
-    if decimal not in {None, ".", ","}:
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    check_decimal(decimal)
     if path.suffix.lower() == ".parquet":
         table = pd.read_parquet(path)
-        return table.reset_index(drop=table.index.names == [None])
+        table = table.reset_index(drop=table.index.names == [None])
+        cells = table.select_dtypes(["str", "object"]).apply(tidy)
+        table[cells.columns] = convert_columns(cells, ",", decimal, date_format)
+        return table
     if path.suffix.lower() == ".xlsx":
         cells, sep = _sheet_cells(path, decimal or "."), ","
     else:
-        cells, sep = _text_cells(path, sep, encoding)
+        cells, sep = _text_cells(path, "\t" if sep == r"\t" else sep, encoding)
     return convert_columns(_under_header(cells, path), sep, decimal, date_format)
 
 
 def _sheet_cells(path: Path, decimal: str) -> pd.DataFrame:
     try:
-        sheet = pd.read_excel(path, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError) as error:
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            options = {"header": None, "dtype": object, "na_filter": False}
+            sheets = (pd.read_excel(book, name, **options) for name in book.sheet_names)
+            sheet = next((sheet for sheet in sheets if min(sheet.shape) > 1), None)
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         raise ValueError(f"{path.name} is not a complete .xlsx file: {error}") from error
-    if sheet.shape[1] < 2:
-        raise ValueError(f"The first sheet of {path.name} holds no table.")
+    if sheet is None:
+        raise ValueError(f"No sheet of {path.name} holds a table with rows of data.")
     # Numbers are spelled as those typed as text are, so that one reading serves both.
     return sheet.map(lambda c: str(c).replace(".", decimal) if isinstance(c, float) else c)
 
 
 def _text_cells(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame, str]:
-    try:
-        text = path.read_text(encoding=encoding)
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(
-            f"{path.name} is not text in the encoding {encoding} ({error}). Name its `encoding` "
-            "(--encoding), such as cp1252 or utf-16."
-        ) from error
-    if not text.strip():
-        raise ValueError(f"{path.name} is empty.")
+    if sep is not None and len(sep) != 1:
+        raise ValueError(f"The separator (`sep`, --sep) must be one character, not {sep!r}.")
+    text = read_text(path, encoding)
     try:
         sep, width = _dialect(text, sep)
         # pandas splits: DuckDB, when it pads short lines, drops all after an unclosed quote.
@@ -110,8 +110,7 @@ def _dialect(text: str, sep: str | None) -> tuple[str, int]:
 
 def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Return the rows below the header, named by it, with NaN for an empty cell."""
-    cells = cells.astype("str").apply(lambda column: column.str.strip())
-    cells = cells.mask(cells == "").dropna(how="all")
+    cells = cells.apply(tidy).dropna(how="all")
     if len(cells) < 2:
         raise ValueError(f"{path.name} has no rows of data.")
     # The header is the first of the rows that are fullest and most made of words. The first

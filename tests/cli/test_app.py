@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,29 @@ def test_a_saved_model_forecasts_as_the_report_did_and_says_what_is_far_out(caps
     assert "needs FUTURE" in capsys.readouterr().err
 
 
+def test_months_spelled_as_numbers_are_months_in_every_place(capsys):
+    months = pd.date_range("2019-01", periods=26, freq="MS").strftime("%Y%m")
+    table = pd.DataFrame({"time": months, "x": np.arange(26) % 3 == 0})
+    table.head(24).assign(y=0.5 + 2 * table["x"] + np.sin(range(26)) / 99).to_csv("table.csv")
+    table.tail(2).to_csv("future.csv", index=False)
+    options = ["--methods", "penalized", "--test-from", "202009", "--save", "model.nc"]
+    assert main([*REPORT, *options]) == main(["forecast", "model.nc", "future.csv"]) == 0
+    ahead = pd.read_csv("forecast.csv")
+    assert ahead["time"].tolist() == ["2021-01-01", "2021-02-01"]
+    assert_allclose(ahead["prediction"], [2.5, 0.5], atol=0.05)
+    assert "201901 is read as" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (OSError("full"), 2)])
+def test_no_output_changes_unless_all_are_complete(folder, monkeypatch, stop, status):
+    (folder / "report.html").write_text("the old page")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    monkeypatch.setattr("bayes_wtk.report.comparison.series_page", Mock(return_value="new"))
+    monkeypatch.setattr("bayes_wtk.cli.commands.write_csv", Mock(side_effect=stop))
+    assert main(["classify", "train.csv", "test.csv", "--methods", "penalized"]) == status
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
 def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys):
     assert main([*REPORT, "--methods", "posterior", "--draws", "20"]) == 1
     assert "did not converge" in capsys.readouterr().out
@@ -106,6 +130,8 @@ def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys)
         ([*REPORT, "--csv", "absent/out"], "Cannot write"),
         (["forecast", "table.csv"], "table.csv"),
         (["forecast", "table.csv", "new.csv", "--horizon", "2"], "--horizon"),
+        ([*REPORT, "--draws", "99999999999"], "--draws"),
+        (["classify", "new.csv", "test.csv"], "begin with values"),
         (["classify", "train.csv", "new.csv"], "--unlabelled"),
         (["classify", "train.csv", "test.csv", "--csv", "test.csv"], "also an input"),
     ],

@@ -45,6 +45,31 @@ def test_columns_that_cannot_be_features_are_left_out_and_named(table):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "is_used"), [("order_id", False), ("storeID", False), ("index", False), ("paid", True)]
+)
+def test_a_numeric_identifier_is_a_feature_only_on_request(table, name, is_used):
+    table = table.rename(columns={"shop": name})
+    assert (name in roles(table).X) == is_used
+    assert name in roles(table, categorical=name).X
+
+
+@pytest.mark.parametrize(("form", "step"), [("%Y%m", "MS"), ("%Y%m%d", "D"), ("%G%V", "W-MON")])
+def test_dates_spelled_as_whole_numbers_are_dates(table, form, step):
+    dates = pd.date_range("2019-12-01", periods=N, freq=step)
+    task = roles(table.assign(Week=dates.strftime(form).astype(int)))
+    assert task.X["Week"].tolist() == dates.tolist()
+    assert roles(table.assign(Week=np.arange(1950, 1950 + N))).compact is None
+
+
+def test_labels_that_differ_in_case_can_be_declared_different(table):
+    assert roles(table.assign(shop=["a", "A"] * 40), categorical="shop").X["shop"].nunique() == 2
+
+
+def test_a_count_family_says_how_to_change_it(table):
+    assert "--family gaussian" in roles(table.assign(sales=np.arange(N))).notes[0]
+
+
 def test_a_logged_target_is_not_its_own_feature(table):
     assert "sales" not in roles(table, target="log(sales)").X
 
@@ -55,7 +80,9 @@ def test_empty_targets_are_forecast_only_after_the_last_observed_time(table):
     task = roles(table.iloc[::-1])
     assert sorted(task.future["Week"]) == [7 * (N - 2), 7 * (N - 1)]
     assert len(task.X) == len(task.y) == N - 4
-    assert task.notes[1] == "Left out 2 of 80 rows: 2 with no shop, 1 with no sales."
+    assert task.notes[1] == (
+        "Left out 2 of 80 rows: 2 with no shop (first in row 75), 1 with no sales (row 77)."
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,10 +117,15 @@ def test_na_is_no_class_of_the_target(table):
         ({}, {"features": "sales^2"}, "already has another role"),
         ({}, {"entity": "week"}, "already has another role"),
         ({"shop": 0}, {"features": "log(shop)"}, "above 0, but row 1"),
+        ({}, {"drop": "sales"}, "already has another role"),
+        ({"shop": ["North", "north"] * 40}, {}, "'North' in row 1 and 'north' in row 2"),
+        ({"sales": [f"{k} kg" for k in range(N)]}, {}, "holds text, such as '0 kg'"),
+        ({"sales": [*range(N - 1), -3]}, {"family": "poisson"}, "row 80 .* holds -3"),
+        ({"Week": [202001, 202002] * 39 + [202003, 202013]}, {}, "'202013' in row 80"),
         ({"sales": 3.5}, {}, "is constant"),
         ({"sales": np.nan}, {}, "No row is complete"),
         ({"shop": ["0", "1"] * 39 + ["1", "oops"]}, {}, "'oops'"),
-        ({"Week": [*map(str, range(N - 1)), "Total"]}, {}, "row 80 holds 'Total'"),
+        ({"Week": [*map(str, range(N - 1)), "Total"]}, {}, "'Total' in row 80"),
         ({"shop": [f"s{k // 2}" for k in range(N)]}, {}, "40 categories.*--entity"),
     ],
 )

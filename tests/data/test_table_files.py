@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,8 @@ SPELLINGS = {
     "empty rows": CSV.replace("\n", "\n\n  \n,,,\n"),
     "spaces in the header": CSV.replace("price,", " price ,"),
     "trailing separator": CSV.replace("\n", ",\n"),
+    "accents as macOS stores them": CSV.replace("ô", "o\u0302"),
+    "no-break spaces": CSV.replace("a, b", "a,\u00a0b"),
     "tabs": CLEAN.to_csv(index=False, sep="\t"),
     "decimal commas": CLEAN.to_csv(index=False, sep=";", decimal=","),
     "thousands commas": CSV.replace("1349", '"1,349"').replace("1234.5", '"1,234.5"'),
@@ -52,7 +56,10 @@ SPELLINGS = {
         form: CLEAN.to_csv(index=False, date_format=form)
         for form in ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]
     },
-    "two-digit years": CLEAN.to_csv(index=False, date_format="%m/%d/%y"),
+    **{
+        form: CLEAN.to_csv(index=False, date_format=form)
+        for form in ["%m/%d/%y", "%d/%m/%y %H:%M", "%m/%d/%Y %I:%M %p", "%G-W%V-%u"]
+    },
 }
 
 
@@ -62,10 +69,21 @@ def test_a_file_as_people_save_it_gives_the_clean_table(read, spelling):
 
 
 def test_spreadsheets_and_parquet_give_the_clean_table(tmp_path):
-    CLEAN.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Notes": ["See the next sheet"]}).to_excel(book, index=False)
+        CLEAN.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
     CLEAN.set_index("date").to_parquet(tmp_path / "t.parquet")
     assert_frame_equal(read_table(tmp_path / "t.xlsx"), CLEAN)
     assert_frame_equal(read_table(tmp_path / "t.parquet"), CLEAN)
+
+
+def test_parquet_dates_decimals_and_numbers_stored_as_text_are_converted(tmp_path):
+    prices = [Decimal(f"{price:.2f}") for price in CLEAN["price"]]
+    stored = CLEAN.assign(date=CLEAN["date"].dt.date, price=prices, sold=CLEAN["sold"].astype(str))
+    stored.to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), CLEAN)
+    CLEAN[["price", "sold"]].to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), CLEAN[["price", "sold"]])
 
 
 def test_numbers_typed_as_text_in_a_sheet_are_not_guessed(tmp_path):
@@ -96,6 +114,21 @@ def test_a_change_to_summer_time_keeps_the_instants(read):
     assert times[1] - times[0] == pd.Timedelta(hours=1)
 
 
+def test_days_stay_whole_across_a_change_to_summer_time(read):
+    times = column(read, "2021-03-28T00:00:00+01:00", "2021-03-29T00:00:00+02:00")
+    assert times.tolist() == [pd.Timestamp("2021-03-28"), pd.Timestamp("2021-03-29")]
+
+
+def test_a_week_becomes_its_monday(read):
+    mondays = [pd.Timestamp("2020-12-28"), pd.Timestamp("2021-01-04")]
+    assert column(read, "2020-W53", "2021-W01").tolist() == mondays
+    assert column(read, "2020-53", "2021-01", date_format="%G-%V").tolist() == mondays
+
+
+def test_truth_values_may_be_missing(read):
+    assert column(read, "TRUE", "false", "NA").astype(object).tolist() == [True, False, pd.NA]
+
+
 def test_ambiguous_dates_need_a_format(read):
     with pytest.raises(ValueError, match=r"03/04/2020.*--date-format"):
         column(read, "03/04/2020", "05/04/2020")
@@ -114,10 +147,13 @@ def test_an_ambiguous_mark_needs_an_option(read, cell, sep):
 def test_percentages_and_prices_are_numbers(read):
     assert column(read, "12.5%", "50 %").tolist() == [0.125, 0.5]
     assert column(read, "$1,200.50", "-$3").tolist() == [1200.5, -3]
+    assert column(read, "(1,200.50)", "3-", "4").tolist() == [-1200.5, -3, 4]
 
 
 def test_words_for_missing_are_missing_among_numbers(read):
-    np.testing.assert_array_equal(column(read, "1", "NA", "", "#N/A"), [1, np.nan, np.nan, np.nan])
+    np.testing.assert_array_equal(
+        column(read, "1", "NA", "", "#DIV/0!"), [1, np.nan, np.nan, np.nan]
+    )
 
 
 def test_a_stray_word_keeps_the_column_as_text_that_names_it(read):
@@ -146,6 +182,20 @@ def test_another_encoding_needs_an_option(read):
 def test_a_broken_file_gets_its_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sep": "ab"}, "one character"),
+        ({"date_format": "%d%d"}, "Cannot read dates"),
+        ({"date_format": "dd/mm/yyyy"}, "No column has dates"),
+        ({"encoding": "nope"}, "--encoding"),
+    ],
+)
+def test_a_silly_option_gets_its_cause(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(CSV, **options)
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=20))
