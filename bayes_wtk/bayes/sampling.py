@@ -26,7 +26,8 @@ from bayes_wtk.data.estimator import estimator_parameters
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
-_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.75, 0.97
+# Scales alone can trade off along a curve, and short steps cost little in so few dimensions.
+_TARGET_ACCEPT, _COLLAPSED_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.75, 0.9, 0.97
 _LONGER = 4
 # In seconds. Threads whose calls are shorter spend their time handing over the GIL.
 _SHORTEST_PARALLEL_CALL = 2.5e-5
@@ -108,28 +109,23 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
     # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
     with threadpool_limits(1):
         target = Target(problem)
-        result = _run(target, settings, _TARGET_ACCEPT, thinning)
-        if second := _second_try(settings, result.convergence):
+        accept = _COLLAPSED_TARGET_ACCEPT if target.is_collapsed else _TARGET_ACCEPT
+        result = _run(target, settings, accept, thinning)
+        if _deserves_second_try(target, settings, first := result.convergence):
             del result
-            result = _run(target, settings, second[0], thinning, second[1])
+            # Shorter steps mend divergences, and a longer run mends slow mixing.
+            accept = _CAREFUL_TARGET_ACCEPT if first.divergences else accept
+            is_slow = first.min_ess < MIN_ESS or first.max_rhat > MAX_RHAT
+            result = _run(target, settings, accept, thinning, _LONGER if is_slow else 1)
     if not result.convergence.ok:
         warnings.warn(result.convergence.message, ConvergenceWarning, stacklevel=3)
     return result
 
 
-def _second_try(settings: Settings, first: Convergence) -> tuple[float, int] | None:
-    """Return the target acceptance and the stride of a run that is likely to mend the first.
-
-    Shorter steps mend divergences, and a longer run mends slow mixing. A run that was short by
-    choice, or that is far from converging, is left as it is.
-    """
-    if first.ok or settings.draws * settings.chains < 5 * MIN_ESS or not first.min_ess > 50:
-        return None
-    is_slow = first.min_ess < MIN_ESS or first.max_rhat > MAX_RHAT
-    return (
-        _CAREFUL_TARGET_ACCEPT if first.divergences else _TARGET_ACCEPT,
-        _LONGER if is_slow else 1,
-    )
+def _deserves_second_try(target: Target, settings: Settings, first: Convergence) -> bool:
+    """A run that was short by choice, or is costly and far from converging, is left as it is."""
+    is_short = settings.draws * settings.chains < 5 * MIN_ESS
+    return not first.ok and not is_short and (target.is_collapsed or first.min_ess > 50)
 
 
 class _Recorder:
