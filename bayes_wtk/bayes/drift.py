@@ -15,6 +15,7 @@ from bayes_wtk.bayes.priors import typical_change
 from bayes_wtk.bayes.table_model import TableModel
 from bayes_wtk.bayes.walks import weights_at
 from bayes_wtk.data.design import Design
+from bayes_wtk.data.parameters import check_parameters
 
 # The default threshold: a tenth of the outcome's unit, for a typical change in the feature.
 _THRESHOLD = 0.1
@@ -96,13 +97,11 @@ def _draws_at(design: Design, posterior: xr.Dataset, times: np.ndarray) -> dict[
 
 def _thresholds(table: TableModel, given: float | Mapping[str, float] | None) -> np.ndarray:
     thresholds = _THRESHOLD * table.unit / typical_change(table.design)
-    if isinstance(given, Mapping):
-        for name, value in given.items():
-            thresholds[table.design.select(name, "threshold")] = value
-    elif given is not None:
-        thresholds[:] = given
-    if not (thresholds >= 0).all():
-        raise ValueError("A threshold is the size of a move, and cannot be negative.")
+    if given is not None:
+        by_name = given.items() if isinstance(given, Mapping) else [(None, given)]
+        for name, value in by_name:
+            check_parameters(threshold=value)
+            thresholds[... if name is None else table.design.select(name, "threshold")] = value
     return thresholds
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_wtk.bayes.drift import drift_table
@@ -23,6 +23,7 @@ from bayes_wtk.bayes.priors import Prior
 from bayes_wtk.bayes.sampling import SamplerParameters, make_seed, sample
 from bayes_wtk.bayes.table_model import TableModel
 from bayes_wtk.data.columns import Column, label_codes
+from bayes_wtk.data.contract import LikeliestClassMixin, check_arguments, fresh_fit
 from bayes_wtk.data.design import Rows
 from bayes_wtk.data.estimator import (
     TableEstimator,
@@ -32,6 +33,7 @@ from bayes_wtk.data.estimator import (
     numeric_target,
     successes_target,
 )
+from bayes_wtk.data.parameters import check_choice, check_parameters
 
 _REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if family.link != "logit"]
 
@@ -56,6 +58,7 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
 
     prior: Prior | Mapping[str, Any] | None = None
 
+    @fresh_fit
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
         settings = self._settings()
@@ -86,6 +89,8 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
 
     def sample_prior_predictive(self, X: Any, y: Any, draws: int = 500) -> xr.DataTree:
         """Draw weights and outcomes from the prior, without fitting. `y` scales its defaults."""
+        check_parameters(draws=draws)
+        check_arguments(self, X, y)
         model = generative_model(clone(self)._describe(X, y))
         return pm.sample_prior_predictive(draws, model, random_seed=make_seed(self.random_state))
 
@@ -134,6 +139,7 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
         `points` for one unit of the feature.
         """
         check_is_fitted(self, "idata_")
+        check_parameters(prob=prob)
         posterior = self.idata_["posterior"].to_dataset()
         return drift_table(self._table, posterior, start, end, threshold, prob)
 
@@ -192,8 +198,7 @@ class RandomWalkRegressor(RegressorMixin, RandomWalkEstimator):
         return forecaster and forecaster.advance(X, y)
 
     def _describe(self, X: Any, y: Any) -> TableModel:
-        if self.family not in _REGRESSION_FAMILIES:
-            raise ValueError(f"family must be one of {_REGRESSION_FAMILIES}, not {self.family!r}.")
+        check_choice("family", self.family, _REGRESSION_FAMILIES)
         family = FAMILIES[self.family]
         if self.exposure is not None and family.link != "log":
             raise ValueError('exposure is for counts: use family "poisson" or "negative_binomial".')
@@ -203,7 +208,7 @@ class RandomWalkRegressor(RegressorMixin, RandomWalkEstimator):
 
 
 @estimator_parameters
-class RandomWalkClassifier(ClassifierMixin, RandomWalkEstimator):
+class RandomWalkClassifier(LikeliestClassMixin, RandomWalkEstimator):
     """The exact posterior of a logistic regression whose weights follow Gaussian random walks.
 
         β_t ~ N(β_{t-1}, diag(step_scale²) · gap_t)
@@ -228,11 +233,6 @@ class RandomWalkClassifier(ClassifierMixin, RandomWalkEstimator):
         trials = np.maximum(predictive.rows.sizes, 1)
         p = replace(predictive, rows=predictive.rows._replace(trials=trials)).mean()
         return p if p.ndim == 2 else np.column_stack([1 - p / trials, p / trials])
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _describe(self, X: Any, y: Any) -> TableModel:
         if self.exposure is not None:

@@ -9,8 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from bayes_wtk.bayes.prediction import Predictive
+from bayes_wtk.data.contract import check_same_order
 from bayes_wtk.data.design import Design, Rows
 from bayes_wtk.data.estimator import as_target, numeric_target
+from bayes_wtk.data.parameters import check_parameters
 
 
 class PredictionMethods:
@@ -18,6 +20,7 @@ class PredictionMethods:
 
     def predict_interval(self, X: Any, prob: float = 0.9) -> np.ndarray:
         """Return (rows, 2) equal-tailed bounds that hold the outcome with probability `prob`."""
+        check_parameters(prob=prob)
         return self._predictive(X).interval(prob)
 
     def predict_draws(self, X: Any, of: str = "outcome") -> xr.DataArray:
@@ -30,6 +33,7 @@ class PredictionMethods:
 
     def log_predictive_density(self, X: Any, y: Any) -> np.ndarray:
         """Return the log of the predictive density, or probability, of each row's outcome."""
+        check_same_order(X, y)
         predictive = self._predictive(X)
         return predictive.log_density(self._outcomes(as_target(y, len(predictive.rows.x))))
 

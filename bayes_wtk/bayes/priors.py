@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_wtk.data.columns import find_name
 from bayes_wtk.data.design import Design
+from bayes_wtk.data.parameters import is_number
 
 # Defaults, in units of the outcome (its standard deviation, or 1 on a log or logit scale) for a
 # typical change in the feature. The drifts are medians of the movement over the whole table.
@@ -66,19 +68,16 @@ class Prior:
     def from_dict(cls, data: Mapping[str, Any]) -> Prior:
         """Undo `to_dict`."""
 
-        def read(value: Any, by_feature: bool) -> Any:
+        def read(value: Any) -> Any:
             if not isinstance(value, Mapping):
                 return value
-            if list(value) == ["fixed"] or not by_feature:
+            if list(value) == ["fixed"]:
                 return Fixed(**value)
-            return {name: read(entry, False) for name, entry in value.items()}
+            return {name: read(entry) for name, entry in value.items()}
 
-        unknown = sorted(set(data) - set(cls.__dataclass_fields__))
-        if unknown:
-            raise ValueError(
-                f"prior: there is no {unknown[0]!r} in {list(cls.__dataclass_fields__)}."
-            )
-        return cls(**{name: read(value, True) for name, value in data.items()})
+        for name in data:
+            find_name(str(name), list(cls.__dataclass_fields__), "prior")
+        return cls(**{name: read(value) for name, value in data.items()})
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row for each parameter and feature, with its distribution in words."""
@@ -130,6 +129,8 @@ def resolve(
     unit: float,
 ) -> Prior:
     """Return `given` with every gap filled. `level` and `unit` describe the outcome's η."""
+    if not isinstance(given, Prior | Mapping | None):
+        raise TypeError(f"prior must be a Prior, a dict or None, not {given!r}.")
     if not isinstance(given, Prior):
         given = Prior.from_dict(given or {})
     change = typical_change(design)
@@ -176,9 +177,7 @@ def _checked(name: str, value: Any) -> Any:
     number = value.fixed if is_fixed else value
     least = {"initial_mean": -math.inf, "nu": 1.0 if is_fixed else MIN_NU}.get(name, 0.0)
     is_static = is_fixed and name == "step_scale" and number == 0
-    if not isinstance(number, int | float | np.number) or not (
-        least < number < math.inf or is_static
-    ):
+    if not (is_number(number) and (number > least or is_static)):
         raise ValueError(f"prior: {name} must be a finite number above {least:g}, not {value!r}.")
     return Fixed(float(number)) if is_fixed else float(number)
 

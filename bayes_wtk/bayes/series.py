@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pymc as pm
 import xarray as xr
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,10 +15,10 @@ from bayes_wtk.bayes.densities import TAU
 from bayes_wtk.bayes.families import FAMILIES, class_contrasts
 from bayes_wtk.bayes.problem import ScalePrior, make_problem
 from bayes_wtk.bayes.sampling import SamplerParameters, Settings, sample
-from bayes_wtk.data.estimator import estimator_parameters
-from bayes_wtk.data.series import as_equal_length
+from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
+from bayes_wtk.data.estimator import estimator_parameters, series_classes
+from bayes_wtk.data.series import as_collection, as_equal_length, deviation
 from bayes_wtk.kernels import WTKFeatures
-from bayes_wtk.kernels.series_estimator import class_codes
 
 # Training series can often be separated exactly. A heavy tail would let the logits grow for ever.
 _SIGNAL_NU = 30.0
@@ -28,7 +28,7 @@ _CHUNK_ROWS = 256
 
 
 @estimator_parameters
-class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
+class SeriesLogit(LikeliestClassMixin, SamplerParameters, BaseEstimator):
     """Base of the classifiers that are a logistic regression on features f of a series.
 
         logit = intercept + (f - mean f)ᵀ θ,    intercept, θ ~ N(0, τ² I),    τ ~ half-t(30, signal)
@@ -51,13 +51,14 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
 
     signal: float = 10.0
 
+    @fresh_fit
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
         settings = self._settings()
-        if not 0 < self.signal < np.inf:
-            raise ValueError(f"signal must be a positive number, not {self.signal!r}.")
-        features = self._fit_features(X, y, settings.seed)
-        self.classes_, codes = class_codes(y, len(features))
+        collection = as_collection(X)
+        self.classes_, codes = series_classes(y, len(collection))
+        self.n_features_in_ = collection.shape[2]
+        features = self._fit_features(collection, y, settings.seed)
         self._center = features.mean(axis=0)
         self._spread = float(np.sqrt(features.var(axis=0).sum()))
         if not self._spread > 1e-12 * np.abs(self._center).max():
@@ -78,11 +79,6 @@ class SeriesLogit(ClassifierMixin, SamplerParameters, BaseEstimator):
             pieces.append(self._family.distribution(eta + intercept, None).mean().mean(axis=(1, 2)))
         p = np.concatenate(pieces)
         return p if p.ndim == 2 else np.column_stack([1 - p, p])
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each series' most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     @property
     def model_(self) -> pm.Model:
@@ -181,14 +177,19 @@ class BayesianWTKClassifier(SeriesLogit):
 
     n_components: int = 200
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _fit_features(self, X: Any, y: Any, seed: int) -> np.ndarray:
         self.features_ = WTKFeatures(
             n_components=self.n_components, random_state=seed, n_jobs=self.n_jobs
         )
-        return self.features_.fit_transform(X, y)
+        return np.asarray(self.features_.fit_transform(X, y))
 
     def _features(self, X: Any) -> np.ndarray:
-        return self.features_.transform(X)
+        return np.asarray(self.features_.transform(X))
 
 
 @estimator_parameters
@@ -208,6 +209,7 @@ class RandomWalkSeriesClassifier(SeriesLogit):
     See `SeriesLogit` for the prior and the other attributes.
     """
 
+    @fresh_fit
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
         super().fit(X, y)
@@ -221,8 +223,7 @@ class RandomWalkSeriesClassifier(SeriesLogit):
 
     def _fit_features(self, X: Any, y: Any, seed: int) -> np.ndarray:
         series = as_equal_length(X)
-        spread = series.std(axis=(0, 2))[:, None]
-        self._scale = np.ones(series.shape[1:]) / np.where(spread > 0, spread, 1.0)
+        self._scale = np.ones(series.shape[1:]) / deviation(series, (0, 2))[:, None]
         self._scale[:, 0] *= np.sqrt(series.shape[2])
         return self._features(series)
 

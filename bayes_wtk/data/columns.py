@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayes_wtk.data.parameters import is_whole
+from bayes_wtk.data.shapes import check_has_columns
+
 Column = str | int
 MAX_CATEGORIES = 500
 
@@ -24,13 +27,16 @@ def as_frame(X: Any) -> pd.DataFrame:
         X = X.to_frame()
     if not isinstance(X, pd.DataFrame):
         if hasattr(X, "to_pandas"):
-            return as_frame(X.to_pandas())
+            return _sort_categories(as_frame(X.to_pandas()))
         values = np.asarray(X, dtype=object if isinstance(X, list) else None)
         if values.ndim != 2:
             raise ValueError(
-                f"X must be a table, but has shape {values.shape}. Reshape your data to "
-                "(rows, columns)."
+                f"X must be a table, but is a {type(X).__name__} of shape {values.shape}. Reshape "
+                "your data to (rows, columns), or make it a DataFrame."
             )
+        if np.ma.is_masked(X):
+            values = np.where(X.mask, np.nan, values)
+        check_has_columns(values.shape)
         names = [f"x{position}" for position in range(values.shape[1])]
         X = pd.DataFrame(values, columns=names, copy=False).infer_objects()
     if X.columns.inferred_type != "string":
@@ -43,12 +49,13 @@ def as_frame(X: Any) -> pd.DataFrame:
 def find_name(name: Column, names: Sequence[str], role: str) -> str:
     """Return the one of `names` that `name` spells, or gives the position of."""
     names = list(names)
-    if isinstance(name, int | np.integer) and -len(names) <= name < len(names):
+    if is_whole(name) and -len(names) <= name < len(names):
         return names[name]
     if str(name) in names:
         return str(name)
-    nearest = difflib.get_close_matches(str(name), names, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {names[:30]}."
+    folded = {each.casefold(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"Choose from {names[:30]}."
     raise ValueError(f"{role}: there is no {name!r}. {hint}")
 
 
@@ -56,6 +63,8 @@ def finite_numbers(column: pd.Series, what: str) -> np.ndarray:
     """Return `column` as floats, or raise an error that names the first row that is not one."""
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {what} holds complex numbers.")
+    if _holds_dates(column):
+        raise ValueError(f"{what} must hold numbers, but holds dates or durations.")
     numeric = column if column.dtype.kind in "fiub" else pd.to_numeric(column, errors="coerce")
     values = numeric.to_numpy(float)
     finite = np.isfinite(values)
@@ -63,26 +72,39 @@ def finite_numbers(column: pd.Series, what: str) -> np.ndarray:
         row = int(np.argmin(finite))
         raise ValueError(
             f"{what} must hold finite numbers (no NaN or inf), but row {column.index[row]} holds "
-            f"{str(column.iloc[row])!r} ({np.sum(~finite)} such rows). Drop or fill them."
+            f"{str(column.iloc[row])!r}{_and_the_rest(~finite)}"
         )
     return values
+
+
+def factorize(column: pd.Series, what: str, sort: bool = False) -> tuple[np.ndarray, pd.Index]:
+    """Return each row's code and the distinct values, or name the first row that has no value."""
+    try:
+        codes, distinct = pd.factorize(column, sort=sort)
+    except TypeError as error:
+        kinds = sorted({type(value).__name__ for value in column})
+        raise TypeError(
+            f"{what} holds values of type {' and '.join(kinds)}, but each value in this argument "
+            "must be a string, a number or a date, and all of one kind."
+        ) from error
+    if (codes < 0).any():
+        raise ValueError(
+            f"{what} is missing (NaN) in row {column.index[np.argmin(codes)]}"
+            f"{_and_the_rest(codes < 0)}"
+        )
+    return codes, distinct
 
 
 def distinct_labels(column: pd.Series) -> pd.Index:
     """Return the labels that occur, sorted, or in the order of a categorical column."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.remove_unused_categories().cat.categories
-    return pd.factorize(column, sort=True)[1]
+    return factorize(column, f"Column {column.name!r}", sort=True)[1]
 
 
 def label_codes(column: pd.Series, labels: pd.Index) -> np.ndarray:
     """Return each row's position in `labels`, or -1 for a new label."""
-    codes, present = pd.factorize(column)
-    if (codes < 0).any():
-        raise ValueError(
-            f"Column {column.name!r} is missing (NaN) in row {column.index[np.argmin(codes)]} "
-            f"({np.sum(codes < 0)} such rows). Drop or fill them."
-        )
+    codes, present = factorize(column, f"Column {column.name!r}")
     return labels.get_indexer(present)[codes]
 
 
@@ -105,12 +127,12 @@ class Source:
             column = column.infer_objects()
         if column.dtype.kind in "fiubc" or (column.dtype == object and _is_numeric(column)):
             return cls(name)
-        if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
+        if _holds_dates(column):
             raise ValueError(f"Column {name!r} holds dates. Use it as the time, or drop it.")
         categories = distinct_labels(column)
         shares = np.bincount(label_codes(column, categories)) / len(column)
         if not isinstance(column.dtype, pd.CategoricalDtype):
-            _refuse_numbers_with_stray_text(name, categories, shares)
+            _refuse_numbers_with_stray_text(column, categories, shares)
         if len(categories) > MAX_CATEGORIES:
             raise ValueError(
                 f"Column {name!r} has {len(categories):,} categories, and the limit is "
@@ -145,16 +167,38 @@ class Source:
         return indicators
 
 
+def _and_the_rest(is_wrong: np.ndarray) -> str:
+    n_rows = is_wrong.sum()
+    return f" ({n_rows} such rows). Drop or fill them." if n_rows > 1 else ". Drop or fill it."
+
+
+def _sort_categories(frame: pd.DataFrame) -> pd.DataFrame:
+    """Polars lists unordered categories as it met them, which must not choose the reference."""
+    for name, column in frame.select_dtypes("category").items():
+        if not column.cat.ordered:
+            frame[name] = column.cat.reorder_categories(column.cat.categories.sort_values())
+    return frame
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
+
+
 def _is_numeric(column: pd.Series) -> bool:
     kind = pd.api.types.infer_dtype(column)
     return kind in {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 
 
-def _refuse_numbers_with_stray_text(name: str, categories: pd.Index, shares: np.ndarray) -> None:
+def _refuse_numbers_with_stray_text(
+    column: pd.Series, categories: pd.Index, shares: np.ndarray
+) -> None:
     is_text = pd.to_numeric(categories, errors="coerce").isna()
     if 0 < shares[is_text].sum() < 0.2 or np.sum(~is_text) > max(10, 4 * is_text.sum()):
-        found = f"and the text {categories[is_text][0]!r}" if is_text.any() else "stored as text"
+        found = "stored as text"
+        if is_text.any():
+            row = int(np.argmax(column.isin(categories[is_text])))
+            found = f"and the text {column.iloc[row]!r} in row {column.index[row]}"
         raise ValueError(
-            f"Column {name!r} holds numbers {found}. Make it numeric, or categorical if its "
-            "values are labels."
+            f"Column {column.name!r} holds numbers {found}. Make it numeric, or categorical if "
+            "its values are labels."
         )

@@ -23,8 +23,10 @@ from bayes_wtk.data.columns import (
     label_codes,
 )
 from bayes_wtk.data.lags import Lags, Recursion
+from bayes_wtk.data.shapes import check_width
 from bayes_wtk.data.time_terms import Season, TimeTerms
 from bayes_wtk.data.timegrid import TimeGrid
+from bayes_wtk.data.work import check_memory
 
 INTERCEPT = "intercept"
 
@@ -76,6 +78,11 @@ class Roles:
             role: None if column is None else find_name(column, frame.columns, role)
             for role, column in columns.items()
         }
+        given = [name for name in names.values() if name is not None]
+        if len(set(given)) < len(given):
+            shared = max(given, key=given.count)
+            roles = " and ".join(role for role, name in names.items() if name == shared)
+            raise ValueError(f"Column {shared!r} is given as {roles}, but can have one role only.")
         return cls(**names)
 
 
@@ -216,11 +223,8 @@ class Design:
         """Return `X` with the fit's columns. They are found by name; an array's, by position."""
         frame = as_frame(X)
         if not hasattr(X, "columns") and not isinstance(X, pd.Series):
-            if frame.shape[1] != len(self.columns):
-                raise ValueError(
-                    f"X has {frame.shape[1]} features, but the model is expecting "
-                    f"{len(self.columns)} features as input."
-                )
+            reason = "an array has the training table's columns, in their order"
+            check_width(frame.shape[1], len(self.columns), reason)
             frame = frame.set_axis(self.columns, axis="columns")
         if len(frame) == 0:
             raise ValueError("X has no rows.")
@@ -254,7 +258,9 @@ class Design:
             raise ValueError(
                 f"A forecast needs future values of {needed}: pass the future rows, not a horizon."
             )
-        frame = pd.DataFrame(index=times.repeat(1 if self.entities is None else len(self.entities)))
+        n_entities = 1 if self.entities is None else len(self.entities)
+        _check_size(horizon * n_entities, len(self.features))
+        frame = pd.DataFrame(index=times.repeat(n_entities))
         if self.entities is not None:
             frame[roles.entity] = np.tile(self.entities, horizon)
         return frame if roles.time is None else frame.reset_index(names=roles.time)
@@ -343,11 +349,20 @@ def _groups(sources: Sequence[Source], terms: TimeTerms, lags: Lags | None) -> d
 def _encode(
     frame: pd.DataFrame, rows: Rows, sources: Sequence[Source], terms: TimeTerms, lags: Lags | None
 ) -> np.ndarray:
+    _check_size(len(frame), sum(map(len, _groups(sources, terms, lags).values())))
     blocks = [np.ones((1, len(frame))), *(source.encode(frame[source.name]) for source in sources)]
     blocks.append(terms.encode(rows.position))
     if lags is not None:
         blocks.append(lags.encode(rows.entity, rows.position))
     return np.concatenate(blocks)
+
+
+def _check_size(n_rows: int, n_features: int) -> None:
+    check_memory(
+        2 * n_rows * (n_features + 4),
+        f"{n_rows:,} rows of {n_features:,} features",
+        "Use fewer rows, categories, harmonics or lags.",
+    )
 
 
 def _summarize(values: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, ...]:
@@ -384,7 +399,8 @@ def _static_mask(
     mask = np.full(sum(map(len, groups.values())), isinstance(static, str) and static == "all")
     if static is None or mask.all():
         return mask
-    for name in [static] if isinstance(static, str | int) else static:
+    names: Any = static if pd.api.types.is_list_like(static) else [static]
+    for name in names:
         text = name if isinstance(name, str) else find_name(name, frame.columns, "static")
         mask |= _select(text, groups, "static")
     return mask

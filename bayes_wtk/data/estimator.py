@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, dataclass_transform
 
 import numpy as np
@@ -13,8 +14,10 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bayes_wtk.data.columns import Column, as_frame, distinct_labels, finite_numbers, label_codes
+from bayes_wtk.data.contract import check_same_order
 from bayes_wtk.data.design import Design, Rows, TrainingRows, time_values
 from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.parameters import check_parameters
 from bayes_wtk.data.time_terms import Season
 from bayes_wtk.data.timegrid import parse_times
 
@@ -65,11 +68,17 @@ class TableEstimator(BaseEstimator):
         `expected` value; scenarios share their random numbers.
         """
         check_is_fitted(self, "design_")
+        check_parameters(prob=prob)
         if isinstance(future, Mapping):
+            if not future or any(
+                isinstance(rows, list) and np.ndim(rows) == 1 for rows in future.values()
+            ):
+                raise ValueError("A dict holds a table for each scenario; it is not a table.")
             forecasts = [self.forecast(rows, prob) for rows in future.values()]
             names = pd.Index(list(future), name="scenario", dtype=object)
             return xr.concat(forecasts, names, join="exact", coords="minimal", compat="equals")
-        X = self.design_.future(int(future)) if isinstance(future, int | np.integer) else future
+        is_horizon = isinstance(future, Real)
+        X = self.design_.future(future) if is_horizon else future
         result, roles = self._forecast(X, prob), self.design_.roles
         frame = self.design_.as_table(X)
         times = parse_times(time_values(frame, roles.time)).rename(None)
@@ -86,8 +95,7 @@ class TableEstimator(BaseEstimator):
 
     def _fit_design(self, X: Any, y: Any, **options: Any) -> tuple[TrainingRows, pd.Series]:
         """Set `design_`; return the usable rows, sorted by time, and their targets."""
-        frame = as_frame(X)
-        target = as_target(y, len(frame))
+        frame, target = as_rows(X, y)
         self.design_, training = Design.fit(
             frame,
             time=self.time,
@@ -100,9 +108,7 @@ class TableEstimator(BaseEstimator):
             lags=self._lags(target, options.get("trials")),
             **options,
         )
-        self.n_features_in_ = frame.shape[1]
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+        note_columns(self, X)
         self.n_left_out_ = training.n_left_out
         return training, target.iloc[training.index]
 
@@ -141,6 +147,13 @@ class TableEstimator(BaseEstimator):
         return unrolled.take(np.arange(len(rows.x)))
 
 
+def note_columns(estimator: Any, X: Any) -> None:
+    """Set scikit-learn's attributes for the columns of `X`, from the estimator's `design_`."""
+    estimator.n_features_in_ = len(estimator.design_.columns)
+    if hasattr(X, "columns"):
+        estimator.feature_names_in_ = np.asarray(estimator.design_.columns, dtype=object)
+
+
 def numeric_target(target: pd.Series) -> np.ndarray:
     """Return the target as finite floats."""
     return finite_numbers(target, "The target y")
@@ -172,18 +185,30 @@ def successes_target(target: pd.Series, trials: np.ndarray) -> np.ndarray:
     return successes
 
 
-def class_target(target: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def class_target(target: pd.Series, most: float = MAX_CLASSES) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them."""
-    target = pd.Series(np.asarray(target), target.index, name="y")
+    target = pd.Series(np.asarray(target), target.index, name="y").infer_objects()
     classes = distinct_labels(target)
     codes = label_codes(target, classes)
     if classes.dtype.kind == "f" and (numeric_target(target) % 1 != 0).any():
         raise ValueError("Unknown label type: the target is continuous. Use a regressor.")
     if len(classes) < 2:
         raise ValueError(f"The target has one class only, {str(classes[0])!r}; it needs two.")
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(f"The target has {len(classes)} classes; the limit is {MAX_CLASSES}.")
+    if len(classes) > most:
+        raise ValueError(f"The target has {len(classes)} classes; the limit is {most}.")
     return classes.to_numpy(), codes
+
+
+def series_classes(y: Any, n_series: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return `class_target` for a collection, which may have any number of classes."""
+    return class_target(as_target(y, n_series), most=np.inf)
+
+
+def as_rows(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a table and its target, paired by position, under the table's index."""
+    check_same_order(X, y)
+    frame = as_frame(X)
+    return frame, as_target(y, len(frame)).set_axis(frame.index)
 
 
 def as_target(y: Any, n_rows: int) -> pd.Series:

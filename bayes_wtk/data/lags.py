@@ -9,14 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+from bayes_wtk.data.parameters import is_whole
 
 if TYPE_CHECKING:
     from bayes_wtk.data.design import Rows
 
 MAX_FILLER_ROWS = 1_000_000
+_MAX_LAGS = 100
 
 
 class Records(NamedTuple):
@@ -28,14 +31,14 @@ class Records(NamedTuple):
     @classmethod
     def of(cls, entity: np.ndarray | None, position: np.ndarray) -> tuple[Records, np.ndarray]:
         """Return the rows' records, and the one that each row belongs to."""
-        keys, record = np.unique(_keys(entity, position), return_inverse=True)
+        keys, record = np.unique(record_keys(entity, position), return_inverse=True)
         return cls(keys.real.astype(int), keys.imag.copy()), record
 
     def before(
         self, entity: np.ndarray | None, position: np.ndarray, orders: Sequence[int]
     ) -> np.ndarray:
         """Return the (orders, rows) record that each lag refers to, or -1 if there is none."""
-        known, wanted = _keys(*self), _keys(entity, position)
+        known, wanted = record_keys(*self), record_keys(entity, position)
         index = np.searchsorted(known, wanted) - np.array(orders)[:, None]
         return np.where(index >= np.searchsorted(known.real, wanted.real), index, -1)
 
@@ -65,12 +68,12 @@ class Lags:
     values: np.ndarray
 
     @classmethod
-    def empty(cls, lags: int | Sequence[int], is_log: bool) -> Lags:
+    def empty(cls, lags: Any, is_log: bool) -> Lags:
         """Return lags 1 to `lags`, or the listed ones, with no history yet."""
-        orders = np.arange(1, lags + 1) if isinstance(lags, int | np.integer) else np.unique(lags)
-        if orders.dtype.kind != "i" or not len(orders) or orders[0] < 1 or len(orders) > 100:
+        orders = np.arange(1, min(lags, _MAX_LAGS + 1) + 1) if is_whole(lags) else np.unique(lags)
+        if orders.dtype.kind != "i" or not 1 <= len(orders) <= _MAX_LAGS or orders[0] < 1:
             raise ValueError(
-                f"lags takes a count up to 100, or whole numbers from 1; got {lags!r}."
+                f"lags takes a count up to {_MAX_LAGS}, or whole numbers from 1; got {lags!r}."
             )
         return cls(
             tuple(orders.tolist()), is_log, Records(np.empty(0, int), np.empty(0)), np.empty(0)
@@ -112,7 +115,10 @@ class Lags:
         previous = records.position[records.before(entity, rows.position, [1])[0]]
         skipped = np.where(is_future, np.maximum(np.rint(rows.position - previous) - 1, 0), 0)
         if skipped.sum() > MAX_FILLER_ROWS:
-            raise ValueError("These times are too far ahead to simulate the lags up to them.")
+            raise ValueError(
+                f"These times are too far ahead: the lags up to them need {skipped.sum():,.0f} "
+                f"simulated rows, and the limit is {MAX_FILLER_ROWS:,}. Predict nearer times."
+            )
         copied = np.repeat(np.arange(len(entity)), skipped.astype(int))
         back = np.cumsum(skipped)[copied] - np.arange(len(copied))
         take = np.append(np.arange(len(entity)), copied)
@@ -121,9 +127,9 @@ class Lags:
 
         entity, is_future = entity[take], is_future[take]
         records = self._with(entity[is_future], position[is_future])
-        is_known = np.isin(_keys(*records), _keys(*self.records))
+        is_known = np.isin(record_keys(*records), record_keys(*self.records))
         unknown = np.append(np.where(is_known, -1, np.cumsum(~is_known) - 1), -1)
-        own = np.searchsorted(_keys(*records), _keys(entity, position))
+        own = np.searchsorted(record_keys(*records), record_keys(entity, position))
         record = np.where(is_future, unknown[own], -1)
         size = np.bincount(record[is_future], rows.sizes[is_future])
         values = np.full(len(unknown), self.values.mean())
@@ -136,7 +142,7 @@ class Lags:
         return Records.of(np.append(known.entity, entity), np.append(known.position, position))[0]
 
 
-def _keys(entity: np.ndarray | None, position: np.ndarray) -> np.ndarray:
+def record_keys(entity: np.ndarray | None, position: np.ndarray) -> np.ndarray:
     """Return complex numbers, which NumPy orders by real part and then by imaginary part."""
     keys = np.empty(len(position), complex)
     keys.real, keys.imag = 0 if entity is None else entity, position

@@ -5,15 +5,19 @@ NaN at the end of a series is padding; anywhere else it is a gap.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
+
+from bayes_wtk.data.shapes import check_has_columns, check_width
+from bayes_wtk.data.work import check_memory
 
 
 def as_collection(X: Any, name: str = "X") -> np.ndarray:
     """Return a 2-D array, a 3-D array or a ragged list as (series, channel, time) floats."""
     is_ragged = isinstance(X, list | tuple) or (
-        getattr(X, "ndim", None) == 1 and np.asarray(X).dtype == object
+        len(getattr(X, "shape", ())) == 1 and np.asarray(X).dtype == object
     )
     values = _pad(list(X), name) if is_ragged else _floats(X, name)
     if values.ndim not in (2, 3):
@@ -21,15 +25,17 @@ def as_collection(X: Any, name: str = "X") -> np.ndarray:
             f"{name} must be a collection of series, but has shape {values.shape}. Reshape your "
             "data to (series, time) or (series, channel, time), or pass a list of series."
         )
+    check_has_columns(values.shape, name)
     if values.size == 0:
         raise ValueError(f"{name} is empty: its shape is {values.shape}.")
     values = values.reshape(len(values), -1, values.shape[-1])
-    for is_wrong, fault in (
-        (np.isinf(values).any(axis=(1, 2)), "holds an infinite value (inf)"),
-        (np.isnan(values).any(axis=1).all(axis=1), "has no values: every step is missing (NaN)"),
-    ):
-        if is_wrong.any():
-            raise ValueError(f"Series {np.argmax(is_wrong)} of {name} {fault}.")
+    if np.isinf(values).any():
+        series, _, step = np.argwhere(np.isinf(values))[0]
+        raise ValueError(f"Series {series} of {name} holds an infinite value (inf) at step {step}.")
+    if (is_blank := np.isnan(values).any(axis=1).all(axis=1)).any():
+        raise ValueError(
+            f"Series {np.argmax(is_blank)} of {name} has no values: every step is missing (NaN)."
+        )
     return np.ascontiguousarray(values[:, :, : series_lengths(values).max()])
 
 
@@ -58,12 +64,21 @@ def as_equal_length(X: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
             f"A weight for each position needs series without gaps, but series {series} is "
             f"missing (NaN) at step {step}. Fill the gaps, or use WTKClassifier."
         )
-    if shape is not None and collection.shape[1:] != tuple(shape):
-        raise ValueError(
-            f"The series have {collection.shape[1]} channel(s) and {collection.shape[2]} steps, "
-            f"but the model was fitted on {shape[0]} channel(s) and {shape[1]} steps."
-        )
+    if shape is not None:
+        if collection.shape[1] != shape[0]:
+            raise ValueError(
+                f"The series have {collection.shape[1]} channel(s), but the model was fitted on "
+                f"{shape[0]}."
+            )
+        check_width(collection.shape[2], shape[1], "it has a weight for each step of a series")
     return collection
+
+
+def deviation(values: np.ndarray, axis: int | tuple[int, ...] | None = None) -> np.ndarray:
+    """Return the standard deviation, or 1 where it is 0, even if squares overflow or vanish."""
+    size = np.abs(values).max(axis, keepdims=True)
+    spread = np.squeeze(size, axis) * (values / np.where(size > 0, size, 1.0)).std(axis)
+    return np.where(spread > 0, spread, 1.0)
 
 
 def check_channels(collection: np.ndarray, other: np.ndarray) -> None:
@@ -85,10 +100,12 @@ def _floats(values: Any, name: str) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} must hold numbers only, but holds dates or durations.")
     try:
         return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers only: {error}") from error
+        raise type(error)(f"{name} must hold numbers only: {error}") from error
 
 
 def _pad(items: list[Any], name: str) -> np.ndarray:
@@ -102,7 +119,10 @@ def _pad(items: list[Any], name: str) -> np.ndarray:
                 "(channel, time). Reshape your data; put a single series in a list."
             )
     series = [np.atleast_2d(values) for values in series]
-    padded = np.full((len(series), len(series[0]), max(s.shape[1] for s in series)), np.nan)
+    shape = len(series), len(series[0]), max(values.shape[1] for values in series)
+    what = f"Padding {shape[0]:,} series to the longest, of {shape[2]:,} steps,"
+    check_memory(2 * math.prod(shape), what, "Cut or resample the longest series.")
+    padded = np.full(shape, np.nan)
     for k, values in enumerate(series):
         if len(values) != len(series[0]):
             raise ValueError(

@@ -11,6 +11,8 @@ import xarray as xr
 from scipy.special import expit
 
 from bayes_wtk.data.design import INTERCEPT
+from bayes_wtk.data.parameters import check_choice, check_parameters
+from bayes_wtk.data.work import check_memory
 
 
 class Simulation(NamedTuple):
@@ -43,8 +45,19 @@ def make_random_walk(
     family : "gaussian", "student_t" (4 degrees of freedom), "bernoulli" (logit link), "poisson" or
         "negative_binomial" (log link; dispersion 5). Counts need small scales.
     """
-    if min(n_steps, rows_per_step) < 1 or n_features < 0:
-        raise ValueError("n_steps and rows_per_step must be positive, and n_features not negative.")
+    check_parameters(
+        n_steps=n_steps,
+        rows_per_step=rows_per_step,
+        n_features=n_features,
+        intercept_step_scale=intercept_step_scale,
+        initial_scale=initial_scale,
+        noise_scale=noise_scale,
+        random_state=random_state,
+    )
+    for scale in np.ravel(step_scale).tolist():
+        check_parameters(step_scale=scale)
+    what = f"{n_steps * rows_per_step:,} rows of {n_features:,} features"
+    check_memory(2 * n_steps * rows_per_step * (n_features + 2), what, "Simulate fewer.")
     rng = np.random.default_rng(random_state)
     given = np.full(n_features, step_scale) if np.ndim(step_scale) == 0 else np.array(step_scale)
     scales = np.concatenate([[intercept_step_scale], given, np.zeros(n_features)])[: n_features + 1]
@@ -62,8 +75,7 @@ def make_random_walk(
         "poisson": lambda: rng.poisson(np.exp(eta)),
         "negative_binomial": lambda: rng.negative_binomial(5, expit(np.log(5) - eta)),
     }
-    if family not in outcomes:
-        raise ValueError(f"family must be one of {list(outcomes)}, not {family!r}.")
+    check_choice("family", family, outcomes)
     if family in {"poisson", "negative_binomial"} and eta.max() > 30:
         raise ValueError("These counts would pass 1e13: lower step_scale and initial_scale.")
 

@@ -1,4 +1,4 @@
-"""Validation folds that respect time."""
+"""Validation folds: by time for tables, and by class for series."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from bayes_wtk.data.columns import Column
 from bayes_wtk.data.design import time_values
+from bayes_wtk.data.parameters import check_parameters
 from bayes_wtk.data.timegrid import TimeGrid
 
 
@@ -39,8 +40,9 @@ class RollingOrigin(BaseCrossValidator):
 
     def origins(self, n_steps: int) -> np.ndarray:
         """Return each fold's first test step, in increasing order."""
-        if min(self.n_splits, self.horizon) < 1:
-            raise ValueError("n_splits and horizon must be at least 1.")
+        check_parameters(n_splits=self.n_splits, horizon=self.horizon)
+        if self.min_train_steps is not None:
+            check_parameters(min_train_steps=self.min_train_steps)
         last = n_steps - self.horizon
         first = min(n_steps // 2, last) if self.min_train_steps is None else self.min_train_steps
         if not 1 <= first <= last:
@@ -48,7 +50,7 @@ class RollingOrigin(BaseCrossValidator):
                 f"{n_steps} time steps are too few to train on {max(first, 1)} and test on "
                 f"{self.horizon}."
             )
-        return np.unique(np.linspace(last, first, self.n_splits).round().astype(int))
+        return np.unique(np.linspace(last, first, min(self.n_splits, n_steps)).round().astype(int))
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
@@ -63,3 +65,14 @@ class RollingOrigin(BaseCrossValidator):
         if X is None:
             return self.n_splits
         return len(self.origins(len(TimeGrid.fit(time_values(X, self.time))[0])))
+
+
+def dealt_folds(codes: np.ndarray, n_folds: int) -> list[np.ndarray]:
+    """Return each fold's mask of test cases, given the cases' classes.
+
+    Dealing each class round the folds leaves some of it in every training set. The only case of a
+    class is never held out.
+    """
+    fold = np.argsort(np.argsort(codes, kind="stable")) % n_folds
+    fold[np.bincount(codes)[codes] == 1] = -1
+    return [fold == number for number in np.unique(fold[fold >= 0])]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_wtk.data.parameters import is_number, is_whole
 from bayes_wtk.data.timegrid import TimeGrid
 
 Season = float | Sequence[float] | Mapping[float, int] | str | None
@@ -24,11 +25,11 @@ class TimeTerms:
     def fit(cls, grid: TimeGrid, season: Season, trend: bool) -> TimeTerms:
         waves: dict[float, tuple[float, int]] = {}
         for period, count in _periods(grid, season).items():
-            if not (isinstance(period, int | float | np.number) and 2 <= period < np.inf):
+            if not (is_number(period) and period >= 2):
                 raise ValueError(
                     f'season takes "auto" or periods of at least 2 time steps, not {period!r}.'
                 )
-            if not 1 <= count <= 100:
+            if not (is_whole(count) and 1 <= count <= 100):
                 raise ValueError(f"season takes 1 to 100 harmonics for a period, not {count!r}.")
             for harmonic in range(1, int(min(count, period / 2)) + 1):
                 waves.setdefault(round(harmonic / period, 9), (float(period), harmonic))

@@ -9,6 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from bayes_wtk.data.columns import factorize, finite_numbers
+from bayes_wtk.data.parameters import is_whole
+
 Clock = Literal["number", "period", "month", "business day", "day", "instant"]
 
 # In months. Four days lets "the last business day of each month" count as monthly.
@@ -72,14 +75,16 @@ class TimeGrid:
 
     def future(self, horizon: int) -> pd.Index:
         """Return the labels of the next `horizon` steps."""
-        if not 1 <= horizon <= MAX_HORIZON:
-            raise ValueError(f"horizon must be from 1 to {MAX_HORIZON:,} steps, not {horizon}.")
+        if not (is_whole(horizon) and 1 <= horizon <= MAX_HORIZON):
+            raise ValueError(
+                f"horizon must be from 1 to {MAX_HORIZON:,} whole steps, not {horizon}."
+            )
         labels, gap, ahead = self.labels, self.typical_gap, np.arange(1, horizon + 1)
         if self.clock == "instant":
             return labels[-1] + pd.to_timedelta(ahead * gap, unit="s")
         if self.clock == "number":
-            is_whole = labels.dtype.kind in "iu" and gap.is_integer()
-            return pd.Index(labels[-1] + ahead * (int(gap) if is_whole else gap))
+            stays_whole = labels.dtype.kind in "iu" and gap.is_integer()
+            return pd.Index(labels[-1] + ahead * (int(gap) if stays_whole else gap))
         counts = (ahead * round(gap)).tolist()
         if self.clock == "period":
             return pd.PeriodIndex.from_ordinals(labels.asi8[-1] + counts, freq=labels.freq)
@@ -119,20 +124,17 @@ def parse_times(times: Any) -> pd.Index:
 
 
 def _distinct_times(times: Any) -> tuple[np.ndarray, pd.Index]:
-    codes, distinct = pd.factorize(pd.Index(times))
-    if (codes < 0).any():
-        raise ValueError(f"The time is missing (NaN) in row {np.argmax(codes < 0)}.")
+    column = pd.Series(times)
+    what = "The time" if column.name is None else f"The time column {column.name!r}"
+    codes, distinct = factorize(column, what)
     if distinct.dtype == object or isinstance(distinct, pd.CategoricalIndex):
         distinct = pd.Index(distinct.tolist())
     if isinstance(distinct, pd.DatetimeIndex | pd.PeriodIndex):
         return codes, distinct
     if isinstance(distinct, pd.TimedeltaIndex):
         return codes, distinct / _DAY
-    if distinct.dtype.kind == "c":
-        raise ValueError("Complex data not supported: the time column holds complex numbers.")
     if pd.api.types.is_numeric_dtype(distinct):
-        if not np.isfinite(distinct.to_numpy(float)).all():
-            raise ValueError("The time column holds an infinite value (inf).")
+        finite_numbers(column, what)
         return codes, distinct
     dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce")
     if dates.hasnans:

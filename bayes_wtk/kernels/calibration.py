@@ -7,6 +7,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.base import clone
 
+from bayes_wtk.data.splits import dealt_folds
+from bayes_wtk.data.work import progress
 from bayes_wtk.kernels.krein import KreinSVC
 
 _FOLDS = 10
@@ -17,19 +19,16 @@ def held_out_scores(
     machine: KreinSVC, kernel: np.ndarray, codes: np.ndarray, landmarks: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return cross-validated (cases, classes) scores, and those cases' classes."""
-    sizes = np.bincount(codes)
-    n_folds = _FOLDS if len(codes) <= _LARGE else _FOLDS_WHEN_LARGE
-    # Dealing each class round the folds leaves some of it in every training set. The only case
-    # of a class is never held out.
-    fold = np.argsort(np.argsort(codes, kind="stable")) % n_folds
-    fold[sizes[codes] == 1] = -1
-    scores = np.empty((len(codes), len(sizes)))
-    for k in np.unique(fold[fold >= 0]):
-        train = np.flatnonzero(fold != k)
+    scores = np.empty((len(codes), codes.max() + 1))
+    is_tested = np.zeros(len(codes), dtype=bool)
+    folds = dealt_folds(codes, _FOLDS if len(codes) <= _LARGE else _FOLDS_WHEN_LARGE)
+    for test in progress(folds, "Calibrating"):
+        train = np.flatnonzero(~test)
         columns, own = within(train, landmarks)
         fitted = clone(machine).fit(kernel[np.ix_(train, columns)], codes[train], own)
-        scores[fold == k] = fitted.class_scores(kernel[np.ix_(fold == k, columns)])
-    return scores[fold >= 0], codes[fold >= 0]
+        scores[test] = fitted.class_scores(kernel[np.ix_(test, columns)])
+        is_tested |= test
+    return scores[is_tested], codes[is_tested]
 
 
 def fit_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:

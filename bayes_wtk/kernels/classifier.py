@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 
+from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
+from bayes_wtk.data.estimator import estimator_parameters, series_classes
+from bayes_wtk.data.parameters import check_choice
 from bayes_wtk.data.series import as_collection
 from bayes_wtk.kernels import paper
 from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores
 from bayes_wtk.kernels.explanation import Explanation, Influence
 from bayes_wtk.kernels.krein import KreinSVC, duels
-from bayes_wtk.kernels.series_estimator import SeriesEstimator, class_codes
+from bayes_wtk.kernels.series_estimator import SeriesEstimator
 from bayes_wtk.kernels.threads import single_blas_thread
 
 
-class WTKClassifier(ClassifierMixin, SeriesEstimator):
+@estimator_parameters
+class WTKClassifier(LikeliestClassMixin, SeriesEstimator):
     """A Kreĭn SVM on Wasserstein distances between series, with calibrated probabilities.
 
         k(a, b) = Σ_v w_v exp(-λ D_v(a, b) / median D_v)
@@ -42,28 +46,16 @@ class WTKClassifier(ClassifierMixin, SeriesEstimator):
     landmarks_ : the positions of the training series that new series are compared with.
     """
 
-    def __init__(
-        self,
-        protocol: Literal["default", "paper"] = "default",
-        *,
-        C: float = 1000.0,
-        n_landmarks: int = 1000,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.protocol = protocol
-        self.C = C
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    protocol: Literal["default", "paper"] = field(default="default", kw_only=False)
+    C: float = 1000.0
 
+    @fresh_fit
     @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a collection: (series, time), (series, channel, time) or a list of series."""
-        if self.protocol not in ("default", "paper"):
-            raise ValueError(f'protocol is "default" or "paper", not {self.protocol!r}.')
+        check_choice("protocol", self.protocol, ("default", "paper"))
         collection = as_collection(X)
-        self.classes_, codes = class_codes(y, len(collection))
+        self.classes_, codes = series_classes(y, len(collection))
         if self.protocol == "paper":
             kernel, matrix, C = paper.search(collection, codes, self.n_jobs)
             self._set_kernel(kernel, np.arange(len(codes)))
@@ -89,11 +81,6 @@ class WTKClassifier(ClassifierMixin, SeriesEstimator):
         """Return the (series, classes) probabilities; the largest is that of `predict`'s class."""
         scores = self._map_kernel(X, lambda kernel: self.machine_.class_scores(kernel))
         return softmax(self.sharpness_ * scores, axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each series' class."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
 
     def explain(self, series: Any) -> Explanation:
         """Return the views and training series that decided the class of one series."""

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from bayes_wtk.data.contract import fresh_fit
+from bayes_wtk.data.estimator import estimator_parameters, series_classes
 from bayes_wtk.data.series import as_collection
 from bayes_wtk.kernels.krein import Spectrum
-from bayes_wtk.kernels.series_estimator import SeriesEstimator, class_codes
+from bayes_wtk.kernels.series_estimator import SeriesEstimator
 from bayes_wtk.kernels.threads import single_blas_thread
-from bayes_wtk.transport.subsequences import check_count
 
 
+@estimator_parameters
 class WTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstimator):
     """Features of the default `WTKClassifier`'s kernel, right for an indefinite kernel too.
 
@@ -34,32 +37,20 @@ class WTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SeriesEstim
     views_, landmarks_ : as in `WTKClassifier`.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        n_landmarks: int = 1000,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int | None = field(default=None, kw_only=False)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the landmarks and weight the views."""
         self.fit_transform(X, y)
         return self
 
+    @fresh_fit
     @single_blas_thread
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return the training series' features from the distances already computed."""
-        if self.n_components is not None:
-            check_count(self.n_components, "n_components")
         collection = as_collection(X)
-        is_labelled = y is not None and _are_classes(np.asarray(y))
-        codes = class_codes(y, len(collection))[1] if is_labelled else None
+        is_labelled = y is not None and _are_classes(np.squeeze(np.asarray(y)))
+        codes = series_classes(y, len(collection))[1] if is_labelled else None
         matrix = self._fit_views(collection, codes)
         spectrum = Spectrum.of(matrix[self.landmarks_])
         self.eigenvalues_ = spectrum.values[: self.n_components]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import gen_batches
 
+from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
 from bayes_wtk.data.design import Rows, TrainingRows
 from bayes_wtk.data.estimator import (
     TableEstimator,
@@ -20,12 +22,14 @@ from bayes_wtk.data.estimator import (
     numeric_target,
 )
 from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.series import deviation
+from bayes_wtk.data.work import check_memory, progress
 from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores, within
 from bayes_wtk.kernels.history_kernel import Cases, RowMetric, channel_weights
 from bayes_wtk.kernels.krein import KreinSVC, KreinSVR
 from bayes_wtk.kernels.panel import Panel
 from bayes_wtk.kernels.threads import single_blas_thread
-from bayes_wtk.transport.subsequences import Subsequences, check_count, window_length
+from bayes_wtk.transport.subsequences import Subsequences, window_length
 
 MAX_HISTORY = 1000
 # (λ for histories, λ for rows), in units of the mean distance. Ties go to the first.
@@ -55,13 +59,8 @@ class _KreinHistory(TableEstimator):
         raise NotImplementedError
 
     def _fit_panel(self, rows: Rows, target: np.ndarray) -> Cases:
-        check_count(self.history, "history")
-        check_count(self.n_landmarks, "n_landmarks")
-        orders = (
-            ()
-            if self.lags is None or not np.any(self.lags)
-            else Lags.empty(self.lags, False).orders
-        )
+        has_lags = self.lags is not None and not np.array_equal(self.lags, 0)
+        orders = Lags.empty(self.lags, False).orders if has_lags else ()
         self.history_ = int(max([self.history, *orders]))
         if self.history_ > MAX_HISTORY:
             raise ValueError(f"A history of {self.history_} steps passes the limit, {MAX_HISTORY}.")
@@ -79,6 +78,12 @@ class _KreinHistory(TableEstimator):
             raise ValueError(f"window={self.window} is longer than history={self.history_}.")
         # Sorting within each step makes the fit independent of the order of the table's rows.
         order = np.lexsort((*cases.features.T, outcome, cases.record, training.step))
+        n_landmarks = min(self.n_landmarks, len(order))
+        check_memory(
+            n_landmarks * (3 * len(order) + 8 * n_landmarks),
+            f"{len(order):,} rows with {n_landmarks:,} landmarks",
+            "Lower n_landmarks.",
+        )
         shuffled = order[np.random.default_rng(self.random_state).permutation(len(order))]
         chosen = shuffled[: self.n_landmarks]
         landmarks = np.sort(chosen) if len(chosen) < len(order) else None
@@ -116,7 +121,7 @@ class _KreinHistory(TableEstimator):
         if len(columns) < 2 or not self._can_learn(outcome[train], outcome):
             return _GAMMAS[0], penalties[0]
         losses = {}
-        for gammas in _GAMMAS:
+        for gammas in progress(_GAMMAS, "Tuning"):
             kernel = np.exp(-np.tensordot(gammas, distances[:, :, columns], 1))
             for C in penalties:
                 machine = self._new_machine(C).fit(kernel[train], outcome[train], own)
@@ -199,6 +204,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         and the loss is squared.
     """
 
+    @fresh_fit
     @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table with a time column."""
@@ -207,7 +213,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         is_count = exposure is not None or (values.min() >= 0 and not (values % 1).any())
         # The root evens out a rate's variance, so that outbreaks do not swamp the quiet steps.
         level = values if exposure is None else np.sqrt(count_target(series) / exposure)
-        self.center_, self.scale_ = level.mean(), 2 * level.std() or 1.0
+        self.center_, self.scale_ = level.mean(), 2 * float(deviation(level))
         self._floor = -self.center_ / self.scale_ if is_count else -np.inf
         target = (level[:, None] - self.center_) / self.scale_
         cases = self._fit_panel(training.rows, target)
@@ -217,6 +223,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         self._residual_scale = max(residual.std(), 1e-9)
         outcome = residual[:, 0] / self._residual_scale
         kernel, _ = self._fit_machine(training, cases, np.hstack([target, residual]), outcome)
+        self._inflation = 1.0
         if exposure is not None:
             # A mean's square falls short of the mean square; this restores the training total.
             fitted = self._level(self._expected(kernel, latest)) ** 2 @ exposure
@@ -245,7 +252,7 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
 
 
 @estimator_parameters
-class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
+class KreinHistoryClassifier(LikeliestClassMixin, _KreinHistory):
     """A Kreĭn SVM on each row and the shape of its recent history, binary or multiclass.
 
         k(r, s) = exp(-λ₁ W(history_r, history_s) - λ₂ |r - s|²)
@@ -255,6 +262,7 @@ class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
     `predict` gives the most probable class.
     """
 
+    @fresh_fit
     @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table with a time column."""
@@ -278,11 +286,6 @@ class KreinHistoryClassifier(ClassifierMixin, _KreinHistory):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) probabilities at any time: seen, in a gap, or future."""
         return np.clip(self._predict_rows(self._encode(X)) + self._shares, 0, 1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable class."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
 
     def _new_machine(self, C: float) -> KreinSVC:
         return KreinSVC(C)
@@ -312,5 +315,6 @@ def _entities(rows: Rows) -> np.ndarray:
     return np.zeros(len(rows.position), dtype=int) if rows.entity is None else rows.entity
 
 
-def _chunks(cases: Cases) -> list[Cases]:
-    return [cases.take(rows) for rows in gen_batches(len(cases.record), _ROWS_PER_CHUNK)]
+def _chunks(cases: Cases) -> Iterator[Cases]:
+    batches = list(gen_batches(len(cases.record), _ROWS_PER_CHUNK))
+    return map(cases.take, progress(batches, "Rows") if len(batches) > 1 else batches)

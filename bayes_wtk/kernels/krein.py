@@ -12,9 +12,15 @@ from sklearn.linear_model import ridge_regression
 from sklearn.svm import SVC, SVR
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from bayes_wtk.data.contract import fresh_fit
+from bayes_wtk.data.work import check_memory
 
 _NEGLIGIBLE = 1e-10  # of the largest eigenvalue
+# libsvm is deaf to Ctrl-C, and with a huge C on overlapping classes it would never end.
+_MAX_ITERATIONS = 10_000_000
+_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}  # `_finite` also says where
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Spectrum:
     def of(cls, kernel: np.ndarray) -> Spectrum:
         if kernel.shape[0] != kernel.shape[1]:
             raise ValueError(f"A training kernel is square, but this has shape {kernel.shape}.")
+        check_kernel_size(len(kernel), "Fit with landmarks.")
         if np.abs(kernel - kernel.T).max() > 1e-5 * np.abs(kernel).max():
             raise ValueError("A training kernel is symmetric, but this one is not.")
         values, vectors = np.linalg.eigh(kernel)
@@ -60,11 +67,19 @@ class _KreinMachine(BaseEstimator):
         return tags
 
     def _decompose(self, K: np.ndarray, landmarks: np.ndarray | None) -> Spectrum:
-        if not self.C > 0:
-            raise ValueError(f"C must be positive, not {self.C!r}.")
-        spectrum = Spectrum.of(K if landmarks is None else K[landmarks])
+        K = _finite(K)
+        if landmarks is not None:
+            given = np.asarray(landmarks)
+            is_row = given.dtype.kind in "iu" and ((given >= 0) & (given < len(K))).all()
+            if given.shape != K.shape[1:] or not is_row:
+                raise ValueError("landmarks must give the row of X for each of its columns.")
+            K = K[given]
+        spectrum = Spectrum.of(K)
         self.eigenvalues_ = spectrum.values
         return spectrum
+
+    def _definite(self, spectrum: Spectrum) -> np.ndarray:
+        return spectrum.compose(np.abs(spectrum.values))
 
     def _least_squares(self, features: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:
         center = features.mean(axis=0)
@@ -73,8 +88,9 @@ class _KreinMachine(BaseEstimator):
 
     def _outputs(self, K: Any) -> np.ndarray:
         check_is_fitted(self)
-        K = validate_data(self, K, reset=False, dtype=np.float64)
-        return K @ self.dual_coef_.T + self.intercept_
+        kernel = _finite(check_array(K, **_FLOATS))
+        validate_data(self, K, reset=False, skip_check_array=True)
+        return kernel @ self.dual_coef_.T + self.intercept_
 
 
 class KreinSVC(ClassifierMixin, _KreinMachine):
@@ -95,13 +111,14 @@ class KreinSVC(ClassifierMixin, _KreinMachine):
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
 
+    @fresh_fit
     def fit(self, X: Any, y: Any, landmarks: np.ndarray | None = None) -> Self:
         """Fit to the (n, n) kernel X.
 
         With `landmarks`, the positions of m cases, X is the (n, m) kernel against those alone. The
         loss is then squared (a fixed-size least-squares SVM), which takes O(n m²).
         """
-        K, y = validate_data(self, X, y, dtype=np.float64)
+        K, y = validate_data(self, X, y, **_FLOATS)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -144,14 +161,11 @@ class KreinSVC(ClassifierMixin, _KreinMachine):
         winners = self.class_scores(X).argmax(axis=1)
         return self.classes_[winners]
 
-    def _definite(self, spectrum: Spectrum) -> np.ndarray:
-        return spectrum.compose(np.abs(spectrum.values))
-
     def _for_new_cases(self, spectrum: Spectrum, duals: np.ndarray) -> np.ndarray:
         return spectrum.flip(duals)
 
     def _solve(self, spectrum: Spectrum, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        svm = SVC(C=self.C, kernel="precomputed").fit(self._definite(spectrum), codes)
+        svm = _solved(SVC(C=self.C), self._definite(spectrum), codes)
         packed = np.zeros((len(self.classes_) - 1, len(codes)))
         packed[:, svm.support_] = svm.dual_coef_
         duals = np.array(
@@ -177,13 +191,13 @@ class KreinSVR(RegressorMixin, _KreinMachine):
         self.C = C
         self.epsilon = epsilon
 
+    @fresh_fit
     def fit(self, X: Any, y: Any, landmarks: np.ndarray | None = None) -> Self:
         """Fit to the (n, n) kernel X; `landmarks` are as in `KreinSVC.fit`."""
-        K, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        K, y = validate_data(self, X, y, y_numeric=True, **_FLOATS)
         spectrum = self._decompose(K, landmarks)
         if landmarks is None:
-            svm = SVR(C=self.C, epsilon=self.epsilon, kernel="precomputed")
-            svm.fit(spectrum.compose(np.abs(spectrum.values)), y)
+            svm = _solved(SVR(C=self.C, epsilon=self.epsilon), self._definite(spectrum), y)
             duals = np.zeros(len(y))
             duals[svm.support_] = svm.dual_coef_[0]
             self.dual_coef_, self.intercept_ = spectrum.flip(duals), svm.intercept_[0]
@@ -195,6 +209,27 @@ class KreinSVR(RegressorMixin, _KreinMachine):
     def predict(self, X: Any) -> np.ndarray:
         """Return f for the (cases, columns of the training kernel) kernel X."""
         return self._outputs(X)
+
+
+def check_kernel_size(n_cases: int, remedy: str) -> None:
+    """Raise unless memory can hold a full kernel, its eigenvectors and their workspace."""
+    check_memory(6 * n_cases**2, f"Decomposing the kernel of {n_cases:,} cases", remedy)
+
+
+def _finite(kernel: np.ndarray) -> np.ndarray:
+    if not np.isfinite(kernel).all():
+        row, column = np.argwhere(~np.isfinite(kernel))[0]
+        raise ValueError(f"The kernel holds NaN or inf in row {row}, column {column}.")
+    return kernel
+
+
+def _solved(svm: SVC | SVR, kernel: np.ndarray, target: np.ndarray) -> SVC | SVR:
+    svm.set_params(kernel="precomputed", max_iter=_MAX_ITERATIONS).fit(kernel, target)
+    if svm.fit_status_:
+        raise ValueError(
+            f"The SVM did not converge with C={svm.C:g}. Lower C, or scale the kernel."
+        )
+    return svm
 
 
 def duels(n_classes: int) -> list[tuple[int, int]]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed
-from tqdm import tqdm
 
 from bayes_wtk.data.series import series_lengths
+from bayes_wtk.data.work import progress
 from bayes_wtk.kernels.view_distances import Slices, exact_distances, squared_distances
 from bayes_wtk.kernels.views import SHORT_WINDOWS, View, default_views
 from bayes_wtk.transport.distances import TransportPlan
@@ -145,13 +145,12 @@ def _measure(
     """Return the terms and their distances. With no `reference`, `series` become the reference."""
     results = {
         v: (term, exact_distances(term.view, series, reference, n_jobs))
-        for v, term in enumerate(terms)
+        for v, term in enumerate(progress(terms, "Exact views"))
         if term.slices is None
     }
     sliced = [v for v in range(len(terms)) if v not in results]
     done = _parallel(n_jobs)(delayed(_slice)(terms[v], series, reference is None) for v in sliced)
-    progress = tqdm(done, "Views", len(sliced), leave=False, disable=None, delay=1)
-    results.update(zip(sliced, progress, strict=True))
+    results.update(zip(sliced, progress(done, "Views", len(sliced)), strict=True))
     ordered = [results[v] for v in range(len(terms))]
     return [term for term, _ in ordered], [distances for _, distances in ordered]
 

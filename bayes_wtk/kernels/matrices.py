@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bayes_wtk.data.parameters import check_choice, check_parameters
 from bayes_wtk.transport.costs import point_costs
 from bayes_wtk.transport.distances import pairwise_wtk
 from bayes_wtk.transport.subsequences import Subsequences, prepare
-from bayes_wtk.transport.tiles import pairwise
+from bayes_wtk.transport.tiles import check_matrix, pairwise
 
 
 def wtk_kernel(
@@ -20,8 +21,10 @@ def wtk_kernel(
 
     W is `pairwise_wtk(X, Y, window=window, **options)`; `gamma` is the paper's λ.
     """
-    _check_gamma(gamma)
-    return np.exp(-gamma * pairwise_wtk(X, Y, window=window, **options))
+    check_parameters(gamma=gamma)
+    matrix = pairwise_wtk(X, Y, window=window, **options)
+    matrix *= -gamma
+    return np.exp(matrix, out=matrix)
 
 
 def rconvolution_kernel(
@@ -42,23 +45,19 @@ def rconvolution_kernel(
     z-normalised series. `gamma` defaults to 1 / (window x channels). The other arguments are those
     of `pairwise_wtk`.
     """
-    if base not in ("linear", "rbf"):
-        raise ValueError(f'base is "linear" or "rbf", not {base!r}.')
+    check_choice("base", base, ("linear", "rbf"))
     X, Y, cut = prepare(X, Y, window, **options)
     if base == "linear":
+        check_matrix(X, Y)
         means = [
             np.array([_points(cut, series).mean(axis=1) for series in collection])
             for collection in ([X] if Y is None else [X, Y])
         ]
         return means[0] @ means[-1].T
     gamma = 1 / (cut.window * X.shape[1]) if gamma is None else gamma
-    _check_gamma(gamma)
-    return pairwise(partial(_rbf_tile, cut, gamma), X, Y, 1e-5 + 1e-8 * X.shape[2] ** 2, n_jobs)
-
-
-def _check_gamma(gamma: float) -> None:
-    if not 0 < gamma < np.inf:
-        raise ValueError(f"gamma must be positive and finite, not {gamma!r}.")
+    check_parameters(gamma=gamma)
+    # The loop in Python costs as much as a thousand more entries.
+    return pairwise(partial(_rbf_tile, cut, gamma), X, Y, 1000 + cut.pair_size(X, Y), n_jobs)
 
 
 def _points(cut: Subsequences, series: np.ndarray) -> np.ndarray:

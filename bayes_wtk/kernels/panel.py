@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy import sparse
+
+from bayes_wtk.data.lags import record_keys
+from bayes_wtk.data.work import check_memory, progress
 
 # Rows this many steps past the last record are forecast as if they were just this far.
 _MAX_SKIPPED = 500
@@ -34,15 +38,22 @@ class Panel:
         cls, entity: np.ndarray, position: np.ndarray, values: np.ndarray
     ) -> tuple[Panel, np.ndarray]:
         """Return the panel of these rows, and each row's record."""
-        keys, record = np.unique(_keys(entity, position), return_inverse=True)
-        return cls(keys.real.astype(int), keys.imag, _means(values, record)), record
+        keys, record = np.unique(record_keys(entity, position), return_inverse=True)
+        return cls(keys.real.astype(int), keys.imag.copy(), _means(values, record)), record
 
     def histories(self, entity: np.ndarray, position: np.ndarray, length: int) -> np.ndarray:
         """Return the (queries, channels, length) records strictly before each position.
 
         Before an entity's first record, its history is the training mean.
         """
-        stop = np.searchsorted(_keys(self.entity, self.position), _keys(entity, position))
+        check_memory(
+            3 * len(entity) * length * self.values.shape[1],
+            f"{len(entity):,} histories of {length:,} steps and {self.values.shape[1]:,} columns",
+            "Shorten the history, or use fewer columns or rows.",
+        )
+        stop = np.searchsorted(
+            record_keys(self.entity, self.position), record_keys(entity, position)
+        )
         records = stop[:, None] + np.arange(-length, 0)
         exists = records >= np.searchsorted(self.entity, entity)[:, None]
         values = self.values[np.maximum(records, 0)] * exists[..., None]
@@ -67,7 +78,9 @@ class Panel:
         _, first, counts = np.unique(queries.entity[future], return_index=True, return_counts=True)
         head, stop = future[first], future[first] + counts
         current, now = histories[head], np.full(len(head), origin)
-        while len(head):
+        for _ in progress(count(), "Steps ahead"):
+            if not len(head):
+                break
             now = np.maximum(now, queries.position[head] - _MAX_SKIPPED * cadence)
             is_due = queries.position[head] - now < 1.5 * cadence
             histories[head[is_due]] = current[is_due]
@@ -79,11 +92,6 @@ class Panel:
             head = head + is_due
             head, stop, current, now = (part[head < stop] for part in (head, stop, current, now))
         return histories
-
-
-def _keys(entity: np.ndarray, position: np.ndarray) -> np.ndarray:
-    # Complex numbers sort by their real part, then by their imaginary part.
-    return entity + 1j * position
 
 
 def _means(values: np.ndarray, group: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
 from bayes_wtk.data.series import series_lengths
-from bayes_wtk.kernels.krein import KreinSVC, Spectrum
+from bayes_wtk.data.work import progress
+from bayes_wtk.kernels.krein import KreinSVC, Spectrum, check_kernel_size
 from bayes_wtk.transport.distances import TransportPlan, distance_matrix, transport_plan
 from bayes_wtk.transport.subsequences import Subsequences, window_length
 
@@ -68,13 +69,14 @@ def search(
 
     A candidate is dropped once its mistakes reach the leader's, which changes no choice.
     """
+    check_kernel_size(len(codes), "Use the default protocol, which takes landmarks.")
     folds = _folds(codes)
     least = np.inf
     for cut in _usable_windows(collection):
         if least == 0:
             break
         distances = distance_matrix(cut, collection, None, n_jobs)
-        for gamma in GAMMAS:
+        for gamma in progress(GAMMAS, f"Window {cut.window}"):
             kernel = np.exp(-gamma * distances)
             definite = _clipped(Spectrum.of(kernel))
             for C in PENALTIES:

@@ -6,30 +6,30 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
-from tqdm import tqdm
+from sklearn.utils.validation import check_is_fitted
 
+from bayes_wtk.data.estimator import estimator_parameters
 from bayes_wtk.data.series import as_collection, check_channels
+from bayes_wtk.data.work import check_memory, progress
 from bayes_wtk.kernels.many_views import ManyViewKernel
 from bayes_wtk.kernels.paper import PaperKernel
 from bayes_wtk.kernels.threads import single_blas_thread
-from bayes_wtk.transport.subsequences import check_count
 
 _PAIRS_PER_CHUNK = 250_000
 _SERIES_PER_CHUNK = 1000
 _SCREENED_SERIES = 400
+_MATRICES_OF_LANDMARKS = 72  # the distances and two copies of the kernel, in 24 views
 
 
+@estimator_parameters
 class SeriesEstimator(BaseEstimator):
     """Base of the estimators that compare series with landmarks from the training set."""
 
-    n_landmarks: int
-    random_state: int | None
-    n_jobs: int | None
+    n_landmarks: int = 1000
+    random_state: int | None = 0
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -41,6 +41,11 @@ class SeriesEstimator(BaseEstimator):
         drawn = self._draw_landmarks(np.zeros(len(collection), int) if codes is None else codes)
         landmarks = np.sort(drawn)
         screened = np.searchsorted(landmarks, drawn[:_SCREENED_SERIES])
+        check_memory(
+            len(landmarks) * (3 * len(collection) + _MATRICES_OF_LANDMARKS * len(landmarks)),
+            f"{len(collection):,} series with {len(landmarks):,} landmarks",
+            "Lower n_landmarks.",
+        )
         ManyViewKernel.check(collection)
         kernel, parts = ManyViewKernel.fit(
             collection[landmarks],
@@ -58,7 +63,6 @@ class SeriesEstimator(BaseEstimator):
         return matrix
 
     def _draw_landmarks(self, codes: np.ndarray) -> np.ndarray:
-        check_count(self.n_landmarks, "n_landmarks")
         if self.n_landmarks < min(len(codes), 2 * (codes.max() + 1)):
             raise ValueError("n_landmarks must allow at least two landmarks for each class.")
         order = np.random.default_rng(self.random_state).permutation(len(codes))
@@ -87,22 +91,6 @@ class SeriesEstimator(BaseEstimator):
         return np.concatenate(
             [
                 function(self.kernel_.parts(collection[chunk], self.n_jobs).sum(axis=0))
-                for chunk in tqdm(chunks, "Series", leave=False, disable=None, delay=1)
+                for chunk in progress(chunks, "Series")
             ]
         )
-
-
-def class_codes(y: Any, n_series: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted classes, and each series' position among them."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    if len(y) != n_series:
-        raise ValueError(f"X has {n_series} series but y has {len(y)} labels.")
-    if (is_missing := pd.isna(y)).any():
-        raise ValueError(f"The label of series {np.argmax(is_missing)} is missing (NaN).")
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y has one class only, {str(classes[0])!r}; it needs two.")
-    return classes, codes

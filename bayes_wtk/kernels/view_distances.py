@@ -25,7 +25,7 @@ def exact_distances(
     """Return exact W1 between the view's clouds; a `reference` of None means `collection`."""
     points = view.points(collection)[0]
     others = None if reference is None else view.points(reference)[0]
-    return pairwise(_exact_tile, points, others, 1e-6 + 1e-8 * view.count**2, n_jobs)
+    return pairwise(_exact_tile, points, others, view.count**2, n_jobs)
 
 
 def _exact_tile(A: np.ndarray, B: np.ndarray, upper: bool) -> np.ndarray:

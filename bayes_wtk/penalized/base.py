@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,9 +14,12 @@ import xarray as xr
 from sklearn.base import clone
 
 from bayes_wtk.data.columns import Column, as_frame, find_name, finite_numbers
+from bayes_wtk.data.contract import check_arguments, fresh_fit
 from bayes_wtk.data.design import Rows
 from bayes_wtk.data.estimator import TableEstimator, as_target, estimator_parameters
+from bayes_wtk.data.parameters import check_choice
 from bayes_wtk.data.splits import RollingOrigin
+from bayes_wtk.data.work import check_memory, progress
 from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.penalized.changes import change_points
 from bayes_wtk.penalized.families import Family
@@ -33,7 +37,6 @@ from bayes_wtk.penalized.validation import (
     validation_curve,
 )
 
-MAX_GIGABYTES = 8
 _IDLE_ALPHA = 1e-6
 # On a standardized weight. It makes collinear weights unique, and keeps separated ones finite.
 _FAINT_RIDGE = 1e-10
@@ -104,6 +107,7 @@ class PenalizedEstimator(TableEstimator, ABC):
     penalize_initial: bool = False
     cv: RollingOrigin | int | None = None
 
+    @fresh_fit
     @single_blas_thread
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the weights. `sample_weight` weights each row's loss, and the standardization."""
@@ -150,14 +154,18 @@ class PenalizedEstimator(TableEstimator, ABC):
         Each fit starts from the one before. The estimator gives the other settings, as beside a
         given alpha, and is left as it was.
         """
-        grid, l1_ratios = checked_grid(list(alphas), self.l1_ratio)
+        check_arguments(self, X, y, sample_weight)
+        grid, l1_ratios = checked_grid(alphas, self.l1_ratio)
         if grid is None or len(l1_ratios) > 1:
-            raise ValueError("A path needs one l1_ratio.")
+            raise ValueError("A path needs alphas, and one l1_ratio.")
         model = clone(self)
         problem, outcome = model._set_up(X, y, sample_weight)
         scale = model._recipe(model._given_factor()).lay_out(problem)
         solutions = solve_path(problem, scale, grid, l1_ratios[0], rough=False)
-        weights = [model._label(outcome.restore(problem.weights(theta))) for theta in solutions]
+        weights = [
+            model._label(outcome.restore(problem.weights(theta)))
+            for theta in progress(solutions, "Path", len(grid))
+        ]
         return xr.concat(weights, pd.Index(grid, name="alpha"))
 
     @property
@@ -176,10 +184,7 @@ class PenalizedEstimator(TableEstimator, ABC):
         return None
 
     def _set_up(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Outcome]:
-        if self.penalty not in PENALTIES:
-            raise ValueError(f"penalty must be one of {list(PENALTIES)}, not {self.penalty!r}.")
-        if not self.gamma > 0:
-            raise ValueError(f"gamma must be positive, not {self.gamma!r}.")
+        check_choice("penalty", self.penalty, PENALTIES)
         weight = counted = None
         if sample_weight is not None:
             X, y, weight = _weighted_rows(X, y, sample_weight)
@@ -212,13 +217,16 @@ class PenalizedEstimator(TableEstimator, ABC):
 
     def _given_factor(self) -> np.ndarray:
         given, factor = self.penalty_factor, np.ones(len(self.design_.features))
-        if isinstance(given, Mapping | pd.Series):
-            for name, value in given.items():
-                factor[self.design_.select(name, "penalty_factor")] = value
-        elif not isinstance(given, str):
-            factor[:] = given
-        if not (factor > 0).all() or (isinstance(given, str) and given != "auto"):
-            raise ValueError(f'penalty_factor must be "auto" or positive, not {given!r}.')
+        if isinstance(given, str) and given == "auto":
+            return factor
+        by_name = given.items() if isinstance(given, Mapping | pd.Series) else [(None, given)]
+        for name, value in by_name:
+            if not (isinstance(value, Real) and float(value) > 0):
+                raise ValueError(
+                    'penalty_factor must be "auto", a positive number or a mapping from features '
+                    f"to such numbers, not {given!r}."
+                )
+            factor[... if name is None else self.design_.select(name, "penalty_factor")] = value
         return factor
 
     def _recipe(self, factor: np.ndarray | float) -> Recipe:
@@ -290,10 +298,8 @@ def _weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, pd.Series, 
 def _refuse_oversized(problem: Problem) -> None:
     n_weights, n_drifting = np.array([len(problem.x), problem.drifts.sum()]) * problem.n_outputs
     blocks = 4 * n_weights * (problem.n_steps * n_drifting + n_weights)
-    gigabytes = 8e-9 * (blocks + 2 * problem.n_outputs**2 * len(problem.share))
-    if gigabytes > MAX_GIGABYTES:
-        raise ValueError(
-            f"{n_drifting:,} drifting weights over {problem.n_steps:,} steps would need about "
-            f"{gigabytes:,.0f} GB, and the limit is {MAX_GIGABYTES}. Make some weights static, or "
-            "use coarser times or fewer classes."
-        )
+    check_memory(
+        blocks + 2 * problem.n_outputs**2 * len(problem.share),
+        f"{n_drifting:,} drifting weights over {problem.n_steps:,} steps",
+        "Make some weights static, or use coarser times or fewer classes.",
+    )

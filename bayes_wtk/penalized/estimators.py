@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from bayes_wtk.data.columns import Column
+from bayes_wtk.data.contract import LikeliestClassMixin
 from bayes_wtk.data.design import Rows
 from bayes_wtk.data.estimator import (
     class_target,
@@ -18,6 +19,7 @@ from bayes_wtk.data.estimator import (
     numeric_target,
     successes_target,
 )
+from bayes_wtk.data.parameters import check_choice
 from bayes_wtk.penalized.base import Outcome, PenalizedEstimator
 from bayes_wtk.penalized.families import (
     Binomial,
@@ -59,13 +61,12 @@ class PenalizedRegressor(RegressorMixin, PenalizedEstimator):
         return np.exp(eta[0]) * (1.0 if rows.exposure is None else rows.exposure)
 
     def _outcome(self, target: pd.Series, rows: Rows, weight: np.ndarray) -> Outcome:
+        check_choice("family", self.family, ("gaussian", "poisson"))
         if self.family == "poisson":
             counts = count_target(target)
             if not counts.any():
                 raise ValueError("Every count is zero, so there is no rate to estimate.")
             return Outcome(Poisson(), counts[None], weight, Noise(_size(weight), len(counts)))
-        if self.family != "gaussian":
-            raise ValueError(f'family must be "gaussian" or "poisson", not {self.family!r}.')
         if self.exposure is not None:
             raise ValueError('exposure is for counts: pass family="poisson" with it.')
         y = numeric_target(target)
@@ -83,7 +84,7 @@ class PenalizedRegressor(RegressorMixin, PenalizedEstimator):
 
 
 @estimator_parameters
-class PenalizedClassifier(ClassifierMixin, PenalizedEstimator):
+class PenalizedClassifier(LikeliestClassMixin, PenalizedEstimator):
     """Logistic regression whose weights β_t = δ_1 + ... + δ_t drift, with penalized increments.
 
         mean log loss + alpha·l1_ratio·‖δ‖₁ + ½·alpha·(1 - l1_ratio)·‖δ‖²
@@ -101,11 +102,6 @@ class PenalizedClassifier(ClassifierMixin, PenalizedEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) probabilities."""
         return class_probabilities(self._predictor(self._encode_recursively(X, self._expected)))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _expected(self, rows: Rows) -> np.ndarray:
         chance = class_probabilities(self._predictor(rows))[:, 1]

@@ -13,8 +13,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayes_wtk.data.columns import Column
+from bayes_wtk.data.contract import fresh_fit
 from bayes_wtk.data.design import Design
-from bayes_wtk.data.estimator import estimator_parameters
+from bayes_wtk.data.estimator import estimator_parameters, note_columns
 
 # About 6 GB, and within the 32-bit indices that scikit-learn's solvers take.
 MAX_ENTRIES = 500_000_000
@@ -44,14 +45,13 @@ class MaskedDesign(TransformerMixin, BaseEstimator):
     static: Column | Sequence[Column] | None = None
     standardize: bool = False
 
+    @fresh_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the steps, the categories and the scaling."""
         self.design_, _ = Design.fit(
             X, time=self.time, static=self.static, standardize=self.standardize
         )
-        self.n_features_in_ = len(self.design_.columns)
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.asarray(self.design_.columns, dtype=object)
+        note_columns(self, X)
         return self
 
     def transform(self, X: Any) -> sparse.csc_array:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayes_wtk.data.work import progress
 from bayes_wtk.penalized.hessian import Factor
 from bayes_wtk.penalized.penalties import Penalty, Recipe
 from bayes_wtk.penalized.problem import Problem, Quadratic
@@ -57,7 +58,7 @@ def learn_relevance(problem: Problem, recipe: Recipe, noise: Noise) -> Relevance
     threshold = 3 + 2 * np.log(max(problem.drifts.sum(), 1))
     precision = _first_precisions(problem)
     weights = problem.weights(problem.start())
-    for _ in range(_MAX_ROUNDS):
+    for _ in progress(range(_MAX_ROUNDS), "Step sizes"):
         problem = replace(problem, drifts=np.isfinite(precision))
         penalty = _ridge(problem, recipe, precision)
         theta = minimize(problem, penalty, problem.parameters(weights), rough=True)
@@ -142,7 +143,10 @@ class _Walks:
             deviance = self.evidence(precision).deviance
             moving = np.flatnonzero(np.isfinite(precision))
             trials = [np.where(np.arange(len(precision)) == j, np.inf, precision) for j in moving]
-            costs = np.array([self.evidence(trial).deviance for trial in trials]) - deviance
+            costs = (
+                np.array([self.evidence(trial).deviance for trial in progress(trials, "Pruning")])
+                - deviance
+            )
             reduced = trials[np.argmin(costs)].copy()
             reduced[moving[costs < 1]] = np.inf
             # The other walks may stand in for the lost one, once they have adapted.

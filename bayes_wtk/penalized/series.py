@@ -7,14 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
-from bayes_wtk.data.estimator import estimator_parameters
-from bayes_wtk.data.series import as_equal_length
-from bayes_wtk.kernels.series_estimator import class_codes
+from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
+from bayes_wtk.data.estimator import estimator_parameters, series_classes
+from bayes_wtk.data.parameters import is_whole
+from bayes_wtk.data.series import as_equal_length, deviation
+from bayes_wtk.data.splits import dealt_folds
+from bayes_wtk.data.work import progress
 from bayes_wtk.kernels.threads import single_blas_thread
 from bayes_wtk.penalized.families import class_outcomes, class_probabilities
 from bayes_wtk.penalized.validation import checked_grid
@@ -28,7 +30,7 @@ _LEAST_GAIN = 1e-3
 
 
 @estimator_parameters
-class PenalizedSeriesClassifier(ClassifierMixin, BaseEstimator):
+class PenalizedSeriesClassifier(LikeliestClassMixin, BaseEstimator):
     """Logistic regression on series of equal length, whose weight changes at few positions.
 
         logit = intercept + Σ_t β_t x_t = intercept + Σ_s δ_s Σ_{t>=s} x_t,    β_t = δ_1 + ... + δ_t
@@ -56,19 +58,26 @@ class PenalizedSeriesClassifier(ClassifierMixin, BaseEstimator):
     l1_ratio: float = 0.9
     cv: int = 5
 
+    @fresh_fit
     @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit (series, time) or (series, channel, time) values."""
-        alphas, l1_ratios = checked_grid(self.alpha, self.l1_ratio)
-        if len(l1_ratios) > 1 or self.cv < 2 or (alphas is not None and alphas[-1] == 0):
-            raise ValueError("Give one l1_ratio, a positive alpha, and a cv of at least 2.")
+        alphas = checked_grid(self.alpha, self.l1_ratio)[0]
+        if np.ndim(self.l1_ratio) or self.l1_ratio is None:
+            raise ValueError(f"l1_ratio must be one number from 0 to 1, not {self.l1_ratio!r}.")
+        if alphas is not None and alphas[-1] == 0:
+            raise ValueError(
+                "alpha must be positive: without a penalty the weights are not unique."
+            )
+        if not (is_whole(self.cv) and self.cv >= 2):
+            raise ValueError(f"cv must be a whole number of at least 2, not {self.cv!r}.")
         series = as_equal_length(X)
-        self.classes_, codes = class_codes(y, len(series))
+        self.classes_, codes = series_classes(y, len(series))
         self.n_features_in_ = series.shape[-1]
         mean = series.mean(axis=0)
         # Taking off one series first makes the deviation of a constant channel exactly zero.
-        scale = np.sqrt((series - series[0]).var(axis=0).mean(axis=1, keepdims=True))
-        scale[scale == 0] = 1.0
+        moved = series - series[0]
+        scale = deviation(moved - moved.mean(axis=0), (0, 2))[:, None]
         sums = np.flip(np.flip((series - mean) / scale, -1).cumsum(-1), -1)
         x = np.vstack([np.ones(len(series)), sums.reshape(len(series), -1).T])
         family, outcome = class_outcomes(codes, len(self.classes_))
@@ -100,23 +109,15 @@ class PenalizedSeriesClassifier(ClassifierMixin, BaseEstimator):
             self.intercept_[:, None] + weights @ series.reshape(len(series), -1).T
         )
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
     def _validate(self, x: np.ndarray, codes: np.ndarray, alphas: np.ndarray) -> xr.DataArray:
-        # Dealing each class out in turn suits classes of any size. A lone series is never held out.
-        fold = np.argsort(np.argsort(codes, kind="stable")) % self.cv
-        fold[np.bincount(codes)[codes] == 1] = -1
-        tests = [fold == number for number in np.unique(fold[fold >= 0])]
+        tests = dealt_folds(codes, self.cv)
         if not tests:
             raise ValueError("Every class has one series, so alpha cannot be validated. Give one.")
         family, y = class_outcomes(codes, len(self.classes_))
         by_fold = [static_path(family, x[:, ~t], y[:, ~t], alphas, self.l1_ratio) for t in tests]
         paths = zip(*by_fold, strict=True)
         losses: list[float] = []
-        for thetas in tqdm(paths, "Validating", len(alphas), disable=None, leave=False, delay=1):
+        for thetas in progress(paths, "Validating", len(alphas)):
             held_out = [
                 family.loss(theta.T @ x[:, test], y[:, test])
                 for theta, test in zip(thetas, tests, strict=True)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from tqdm import tqdm
 
+from bayes_wtk.data.parameters import is_whole
 from bayes_wtk.data.splits import RollingOrigin
+from bayes_wtk.data.work import progress
 from bayes_wtk.penalized.families import Binomial, Multinomial
 from bayes_wtk.penalized.hessian import PINNED
 from bayes_wtk.penalized.penalties import Penalty, PenaltyScale, Recipe
@@ -60,7 +61,7 @@ def _numbers(given: Any, name: str, most: float) -> np.ndarray:
 def rolling_folds(problem: Problem, cv: RollingOrigin | int | None) -> list[Fold]:
     """Return the folds of `cv`. By default, steps with few rows are tested several at a time."""
     if not isinstance(cv, RollingOrigin):
-        if not isinstance(cv, int | np.integer | None):
+        if not (cv is None or (is_whole(cv) and cv >= 1)):
             raise ValueError(f"cv must be a RollingOrigin or a number of origins, not {cv!r}.")
         rows_a_step = problem.starts[-1] / problem.n_steps
         horizon = int(np.clip(min(5 / rows_a_step, problem.n_steps / 20), 1, None))
@@ -90,7 +91,7 @@ def propose(
         grid = largest / max(l1_ratio, 1e-3) / _ALPHA_RATIO ** np.arange(_MAX_ALPHAS)
         criterion: list[float] = []
         path = solve_path(problem, scale, grid, l1_ratio, rough=False)
-        for alpha, theta in zip(grid, path, strict=True):
+        for alpha, theta in zip(grid, progress(path, "Proposing alphas"), strict=True):
             penalty = scale.at(alpha, l1_ratio).convex_bound(theta)
             criterion.append(_information_criterion(problem, penalty, theta, temperature))
             if len(criterion) >= max(_AUTOMATIC_ALPHAS, int(np.argmin(criterion)) + 4):
@@ -109,7 +110,7 @@ def forecast_losses(
     alpha smooths as much in each.
     """
     losses = np.empty((*candidates.alphas.shape, len(folds)))
-    for f, fold in enumerate(tqdm(folds, "Validating", disable=None, leave=False, delay=1)):
+    for f, fold in enumerate(progress(folds, "Validating")):
         past = problem.before(fold.origin)
         scale = recipe.lay_out(past)
         for r, l1_ratio in enumerate(candidates.l1_ratios):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_wtk.data.work import check_memory
 from bayes_wtk.penalized.families import Family
 from bayes_wtk.penalized.hessian import Hessian
 from bayes_wtk.penalized.penalties import Penalty
@@ -68,6 +69,13 @@ def static_path(
                 break
             working.flat[_newcomers(pull, violated, max(working.sum(), _LEAST_NEWCOMERS))] = True
             feature, output = np.nonzero(working)
+            # Without an L1 part, every weight will join.
+            size = len(feature) if l1_ratio else theta.size
+            check_memory(
+                4 * size**2,
+                f"{size:,} weights that are not zero",
+                "Raise alpha or l1_ratio, or shorten the series.",
+            )
             strength = alpha * (feature > 0)
             held = np.zeros(len(feature), bool)
             penalty = Penalty(l1_ratio * strength, (1 - l1_ratio) * strength, held)

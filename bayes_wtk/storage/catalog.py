@@ -17,23 +17,22 @@ type Fields = dict[str, Any]
 MIGRATIONS: list[Callable[[str, Fields], tuple[str, Fields]]] = []
 
 # Classes are imported when a file needs them, so that only posterior models load PyMC.
-# An estimator also names an attribute that a fit which failed on its input has not set.
 ESTIMATORS = {
-    "BayesianWTKClassifier": ("bayes.series.BayesianWTKClassifier", "idata_"),
-    "ClippedSVC": ("kernels.paper.ClippedSVC", "dual_coef_"),
-    "KreinHistoryClassifier": ("kernels.history.KreinHistoryClassifier", "machine_"),
-    "KreinHistoryRegressor": ("kernels.history.KreinHistoryRegressor", "machine_"),
-    "KreinSVC": ("kernels.krein.KreinSVC", "dual_coef_"),
-    "KreinSVR": ("kernels.krein.KreinSVR", "dual_coef_"),
-    "MaskedDesign": ("penalized.masked.MaskedDesign", "design_"),
-    "PenalizedClassifier": ("penalized.estimators.PenalizedClassifier", "weights_"),
-    "PenalizedRegressor": ("penalized.estimators.PenalizedRegressor", "weights_"),
-    "PenalizedSeriesClassifier": ("penalized.series.PenalizedSeriesClassifier", "weights_"),
-    "RandomWalkClassifier": ("bayes.estimators.RandomWalkClassifier", "idata_"),
-    "RandomWalkRegressor": ("bayes.estimators.RandomWalkRegressor", "idata_"),
-    "RandomWalkSeriesClassifier": ("bayes.series.RandomWalkSeriesClassifier", "weights_"),
-    "WTKClassifier": ("kernels.classifier.WTKClassifier", "sharpness_"),
-    "WTKFeatures": ("kernels.features.WTKFeatures", "projection_"),
+    "BayesianWTKClassifier": "bayes.series.BayesianWTKClassifier",
+    "ClippedSVC": "kernels.paper.ClippedSVC",
+    "KreinHistoryClassifier": "kernels.history.KreinHistoryClassifier",
+    "KreinHistoryRegressor": "kernels.history.KreinHistoryRegressor",
+    "KreinSVC": "kernels.krein.KreinSVC",
+    "KreinSVR": "kernels.krein.KreinSVR",
+    "MaskedDesign": "penalized.masked.MaskedDesign",
+    "PenalizedClassifier": "penalized.estimators.PenalizedClassifier",
+    "PenalizedRegressor": "penalized.estimators.PenalizedRegressor",
+    "PenalizedSeriesClassifier": "penalized.series.PenalizedSeriesClassifier",
+    "RandomWalkClassifier": "bayes.estimators.RandomWalkClassifier",
+    "RandomWalkRegressor": "bayes.estimators.RandomWalkRegressor",
+    "RandomWalkSeriesClassifier": "bayes.series.RandomWalkSeriesClassifier",
+    "WTKClassifier": "kernels.classifier.WTKClassifier",
+    "WTKFeatures": "kernels.features.WTKFeatures",
 }
 PARTS = {
     "Cases": "kernels.history_kernel.Cases",
@@ -62,7 +61,7 @@ PARTS = {
     "View": "kernels.views.View",
     "ViewTerm": "kernels.many_views._Term",
 }
-_PLACES = {name: place for name, (place, _) in ESTIMATORS.items()} | PARTS
+_PLACES = ESTIMATORS | PARTS
 _NAMES = {f"bayes_wtk.{place}": name for name, place in _PLACES.items()}
 
 

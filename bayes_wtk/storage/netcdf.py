@@ -38,8 +38,7 @@ def save(estimator: Any, path: FilePath, *, about: Mapping[str, Any] | None = No
     name = catalog.name_of(estimator)
     if name not in catalog.ESTIMATORS:
         raise ValueError(f"save takes an estimator of bayes_wtk, not a {type(estimator).__name__}.")
-    _, fitted_attribute = catalog.ESTIMATORS[name]
-    check_is_fitted(estimator, fitted_attribute, msg="This %(name)s is not fitted: call fit first.")
+    check_is_fitted(estimator, msg="This %(name)s is not fitted: call fit first.")
     try:
         notes = json.dumps(dict(about or {})).encode()
     except (TypeError, ValueError) as error:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayes_wtk.transport.exact import bag_distances, bag_plan
 from bayes_wtk.transport.subsequences import Normalization, Subsequences, prepare
-from bayes_wtk.transport.tiles import pairwise
+from bayes_wtk.transport.tiles import pairwise, solve_pair
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ def transport_plan(
         [a], [b], window, ("a", "b"), stride=stride, dilation=dilation, normalize=normalize
     )
     assert Y is not None
-    distance, cost, plan = bag_plan(cut.bags(X), cut.bags(Y))
+    distance, cost, plan = solve_pair(
+        partial(bag_plan, cut.bags(X), cut.bags(Y)), cut.pair_size(X, Y)
+    )
     starts_a, starts_b = cut.starts(X)[0][0], cut.starts(Y)[0][0]
     return TransportPlan(distance, plan, cost, X[0], Y[0], starts_a, starts_b, cut.span)
 
@@ -107,8 +109,7 @@ def distance_matrix(
     cut: Subsequences, X: np.ndarray, Y: np.ndarray | None, n_jobs: int | None
 ) -> np.ndarray:
     """`pairwise_wtk` for collections that are already checked."""
-    n, m = ((Z.shape[2] - cut.span) // cut.stride + 1 for Z in (X, X if Y is None else Y))
-    return pairwise(partial(_tile, cut), X, Y, 1e-6 + 1e-8 * n * m, n_jobs)
+    return pairwise(partial(_tile, cut), X, Y, cut.pair_size(X, Y), n_jobs)
 
 
 def _tile(cut: Subsequences, X: np.ndarray, Y: np.ndarray, upper: bool) -> np.ndarray:

@@ -7,11 +7,9 @@ from numba import njit
 
 from bayes_wtk.transport.assignment import solve_assignment
 from bayes_wtk.transport.costs import point_costs, sliding_costs
-from bayes_wtk.transport.scans import MAX_COLUMNS
 from bayes_wtk.transport.simplex import solve_transport
 from bayes_wtk.transport.subsequences import Bags
 
-MAX_SUBSEQUENCES = MAX_COLUMNS
 # A solver's rounding is relative to the costs. It matters if they exceed the distance this much.
 _DWARFING = 200
 
@@ -44,12 +42,6 @@ def bag_plan(a: Bags, b: Bags) -> tuple[float, np.ndarray, np.ndarray]:
 
 def _unit(a: Bags, b: Bags) -> float:
     """Return a power of two, so an exact divisor, in which squares neither vanish nor overflow."""
-    extent = max(a.starts.max(), b.starts.max()) + 1
-    if extent > MAX_SUBSEQUENCES:
-        raise ValueError(
-            f"A series has {extent:,} subsequences, and exact transport is limited to "
-            f"{MAX_SUBSEQUENCES:,}. Use a larger stride."
-        )
     largest = max(np.nanmax(np.abs(bags.values)) for bags in (a, b))
     return float(np.ldexp(1.0, max(np.frexp(largest)[1] - 400, -1000)))
 

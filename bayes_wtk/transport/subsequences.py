@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from bayes_wtk.data.parameters import check_choice, check_parameters, is_whole
 from bayes_wtk.data.series import as_collection, check_channels, series_lengths
+from bayes_wtk.data.work import check_memory
+from bayes_wtk.transport.scans import MAX_COLUMNS
 
 type Normalization = Literal["center", "zscore"] | None
 
@@ -41,10 +43,8 @@ class Subsequences:
     normalize: Normalization = None
 
     def __post_init__(self) -> None:
-        for name in ("window", "stride", "dilation"):
-            check_count(getattr(self, name), name)
-        if self.normalize not in (None, "center", "zscore"):
-            raise ValueError(f'normalize is None, "center" or "zscore", not {self.normalize!r}.')
+        check_parameters(window=self.window, stride=self.stride, dilation=self.dilation)
+        check_choice("normalize", self.normalize, (None, "center", "zscore"))
 
     @property
     def span(self) -> int:
@@ -75,6 +75,11 @@ class Subsequences:
 
     def points(self, collection: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """Return the (series, channel * window, subsequence) values of the subsequences."""
+        check_memory(
+            3 * starts.size * collection.shape[1] * self.window,
+            f"{starts.size:,} subsequences of {self.window:,} points",
+            "Use a larger stride or a shorter window.",
+        )
         series = np.arange(len(collection))[:, None]
         windows = self._slide(collection)[series, :, starts].transpose(0, 2, 3, 1)
         if self.normalize:
@@ -87,12 +92,33 @@ class Subsequences:
             windows /= np.where(size > 0, windows.std(axis=2, keepdims=True), 1.0)
         return np.ascontiguousarray(windows.reshape(len(collection), -1, starts.shape[1]))
 
+    def pair_size(self, X: np.ndarray, Y: np.ndarray | None) -> int:
+        """Return the size of the largest cost matrix between X and Y (or X), or refuse it."""
+        extents = [self._extent(*self.starts(Z)) for Z in (X, Y) if Z is not None]
+        return extents[0] * extents[-1]
+
     def bags(self, collection: np.ndarray) -> Bags:
         """Return the subsequences in the form whose costs are quickest to compute."""
         starts, counts = self.starts(collection)
-        if self.normalize is None and self.dilation == 1 and self.stride**2 * 4 < self.window:
+        self._extent(starts, counts)
+        if self._has_sliding_costs:
             return Bags(np.array(collection, order="C"), starts, counts, int(self.window))
         return point_bags(self.points(collection, starts), counts)
+
+    @property
+    def _has_sliding_costs(self) -> bool:
+        return self.normalize is None and self.dilation == 1 and self.stride**2 * 4 < self.window
+
+    def _extent(self, starts: np.ndarray, counts: np.ndarray) -> int:
+        # Sliding costs cover every start, whatever the stride.
+        extent = int(starts.max() + 1 if self._has_sliding_costs else counts.max())
+        if extent > MAX_COLUMNS:
+            stride = max(self.stride * extent / MAX_COLUMNS, self.window**0.5 / 2)
+            raise ValueError(
+                f"A series has {extent:,} subsequences, and a comparison is limited to "
+                f"{MAX_COLUMNS:,}. Use a larger stride, such as {int(stride) + 1}."
+            )
+        return extent
 
     def _slide(self, values: np.ndarray) -> np.ndarray:
         windows = np.lib.stride_tricks.sliding_window_view(values, self.span, axis=-1)
@@ -104,20 +130,10 @@ def point_bags(points: np.ndarray, counts: np.ndarray) -> Bags:
     return Bags(points, np.tile(np.arange(points.shape[2]), (len(points), 1)), counts, 1)
 
 
-def check_count(value: Any, name: str) -> None:
-    """Raise unless `value` is a positive whole number."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
-
-
 def window_length(window: float, length: float) -> int:
     """Return `window` as a number of points; a float is a fraction of `length`."""
-    if isinstance(window, Integral) or not isinstance(window, Real):
-        check_count(window, "window")
-        return int(window)
-    if not 0 < window <= 1:
-        raise ValueError(f"window is a length (an int) or a fraction in (0, 1], not {window!r}.")
-    return max(1, round(float(window) * length))
+    check_parameters(window=window)
+    return int(window) if is_whole(window) else max(1, round(float(window) * length))
 
 
 def prepare(
@@ -128,7 +144,7 @@ def prepare(
     check_channels(collections[0], collections[-1])
     lengths = np.concatenate([series_lengths(collection) for collection in collections])
     subsequences = Subsequences(window_length(window, lengths[0]), **options)
-    if not isinstance(window, Integral) and lengths.min() < lengths.max():
+    if not is_whole(window) and lengths.min() < lengths.max():
         raise ValueError(
             f"The series have from {lengths.min()} to {lengths.max()} steps, so a fraction does "
             "not say how long the window is. Give window as an int."

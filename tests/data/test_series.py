@@ -38,7 +38,7 @@ def test_every_form_gives_the_same_collection(X):
         ([np.ones((2, 3)), np.ones((3, 3))], "Series 1 of X has 3 channel"),
         ([[1, 2, 3], [1, 2]], "equal length"),
         ([[1, 2, 3], [1, NAN, 3]], "series 1 is missing .* step 1"),
-        ([[1, 2]], "fitted on 1 channel.* 3 steps"),
+        ([[1, 2]], "expecting 3 features"),
     ],
 )
 def test_bad_collections_name_the_cause(X, message):

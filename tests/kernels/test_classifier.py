@@ -133,9 +133,9 @@ def test_bad_input_names_the_cause(shapes):
         (lambda: model.predict(broken), "Series 4 .* gap"),
         (lambda: WTKClassifier("paper").fit(X, y).predict(broken), "Series 4 .* default protocol"),
         (lambda: model.predict(np.ones((2, 3, 30))), "channel"),
-        (lambda: WTKClassifier().fit(X, y[:5]), "9 series but y has 5"),
+        (lambda: WTKClassifier().fit(X, y[:5]), "9 rows but y has 5"),
         (lambda: WTKClassifier().fit(X, np.ones(9)), "one class"),
-        (lambda: WTKClassifier().fit(X, [*y[:8], None]), "series 8 is missing"),
+        (lambda: WTKClassifier().fit(X, [*y[:8], None]), "missing .* row 8"),
         (lambda: WTKClassifier("fast").fit(X, y), "protocol"),
         (lambda: WTKClassifier(n_landmarks=3).fit(X, y), "n_landmarks"),
     ]:

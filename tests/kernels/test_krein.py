@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC, SVR
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayes_wtk import KreinSVC, KreinSVR
 
@@ -79,8 +78,3 @@ def test_landmarks_solve_the_penalized_least_squares_problem():
 def test_a_matrix_that_is_no_kernel_is_refused(kernel, message):
     with pytest.raises(ValueError, match=message):
         KreinSVC().fit(kernel, [0, 1, 0, 1])
-
-
-@parametrize_with_checks([KreinSVC(), KreinSVR()])
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayes_wtk import PenalizedClassifier, PenalizedRegressor, RollingOrigin, make_random_walk
 from bayes_wtk.penalized.penalties import PENALTIES
@@ -255,18 +254,3 @@ def test_a_problem_too_large_for_memory_is_refused():
     X = pd.DataFrame({"time": np.arange(3000), "store": pd.Categorical(np.arange(3000) % 400)})
     with pytest.raises(ValueError, match="Make some weights static"):
         PenalizedRegressor("time").fit(X, np.arange(3000.0))
-
-
-OWN_WORDING = {
-    "check_dtype_object": "a column of mixed objects is refused in other words",
-    "check_estimators_empty_data_messages": "the message names the missing time column",
-    "check_n_features_in_after_fitting": "the message does not name the estimator's class",
-}
-
-
-@parametrize_with_checks(
-    [PenalizedRegressor(0, alpha=1e-3), PenalizedClassifier(0, alpha=1e-3)],
-    expected_failed_checks=lambda _: OWN_WORDING,
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayes_wtk import MaskedDesign, PenalizedRegressor, make_random_walk
 from bayes_wtk.penalized import masked
@@ -45,15 +44,3 @@ def test_an_oversized_design_is_refused():
     X = pd.DataFrame({"time": np.arange(int(2 * masked.MAX_ENTRIES**0.5))})
     with pytest.raises(ValueError, match="entries"):
         MaskedDesign("time").fit_transform(X)
-
-
-EXCEPTIONS = {
-    "check_dtype_object": "a column of mixed objects is refused in other words",
-    "check_estimators_empty_data_messages": "the message names the missing time column",
-    "check_n_features_in_after_fitting": "the message does not name the estimator's class",
-}
-
-
-@parametrize_with_checks([MaskedDesign(0)], expected_failed_checks=lambda _: EXCEPTIONS)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

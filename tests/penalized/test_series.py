@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayes_wtk import PenalizedSeriesClassifier
 
@@ -54,21 +53,7 @@ def test_small_classes_and_a_constant_channel():
 
 def test_unequal_lengths_are_refused():
     X, y = bumps(2)
-    with pytest.raises(ValueError, match="fitted on 2 channel"):
+    with pytest.raises(ValueError, match="a weight for each step"):
         PenalizedSeriesClassifier(alpha=0.1).fit(X, y).predict(X[:, :, 1:])
     with pytest.raises(ValueError, match="equal length"):
         PenalizedSeriesClassifier().fit([[1.0, 2.0], [1.0, 2.0, 3.0]], [0, 1])
-
-
-OWN_WORDING = {
-    "check_dtype_object": "values that are not numbers are a ValueError",
-    "check_estimators_empty_data_messages": "the message speaks of series, not features",
-    "check_n_features_in_after_fitting": "the message speaks of steps, not features",
-}
-
-
-@parametrize_with_checks(
-    [PenalizedSeriesClassifier(alpha=0.01)], expected_failed_checks=lambda _: OWN_WORDING
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

@@ -151,7 +151,7 @@ def test_trailing_nan_is_padding_and_a_fraction_is_rounded():
         ([[1, 2, 3]], {"normalize": True}, "normalize"),
         ([[1, 2, 3]], {"Y": np.ones((1, 2, 3))}, "channel"),
         (np.ones((2, 20_000)), {}, "larger stride"),
-        (np.ones((40_000, 3)), {}, "13 GB"),
+        (np.ones((40_000, 3)), {}, "12.8 GB"),
     ],
 )
 def test_bad_input_names_the_cause(X, options, message):
@@ -167,7 +167,7 @@ def test_a_stride_brings_long_series_under_the_limit():
 
 def test_a_distance_imports_no_heavy_library():
     script = (
-        "import sys, bayes_wtk; bayes_wtk.wtk_distance; bayes_wtk.read_series;"
+        "import sys, bayes_wtk; bayes_wtk.wtk_distance;"
         "print({'pandas', 'xarray', 'sklearn', 'pymc', 'ot'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

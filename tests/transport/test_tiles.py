@@ -29,6 +29,16 @@ def test_a_dask_cluster_does_the_work_and_gives_identical_results():
     with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
         spread = results()
         workers = set(client.run(os.getpid).values())
-        assert set(pairwise(process_ids, X[:3], None, 1.0, None).flat) <= workers - {os.getpid()}
+        assert set(pairwise(process_ids, X[:3], None, 3_000_000, None).flat) <= workers - {
+            os.getpid()
+        }
     assert_array_equal(spread[0], expected[0])
     assert_array_equal(spread[1], expected[1])
+
+
+@pytest.mark.parametrize("shape", [(1, 300), (300, 1)])
+def test_a_small_lopsided_job_is_one_tile(shape):
+    def area(A, B, upper):
+        return np.full((len(A), len(B)), len(A) * len(B))
+
+    assert (pairwise(area, *map(np.zeros, shape), 16, None) == 300).all()
