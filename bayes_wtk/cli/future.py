@@ -24,9 +24,9 @@ def future_rows(table: pd.DataFrame, design: Design, compact: str | None) -> pd.
         raise ValueError("This model took its times from an index, so a file cannot give them.")
     labels = {source.name: source.categories for source in design.sources}
     labels[str(design.roles.entity)] = design.entities
-    X = table[[]].copy()
+    lacking = "The model needs a column that FUTURE lacks"
+    X = pd.DataFrame({name: evaluate(name, table, lacking)[0] for name in design.columns})
     for name in design.columns:
-        X[name] = evaluate(name, table, "The model needs a column that FUTURE lacks")[0]
         known = labels.get(name)
         # Of the labels 1, 2 and 3+, a few rows may hold only those that are read as numbers.
         if known is not None and known.dtype == "str":

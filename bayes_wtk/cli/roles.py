@@ -93,7 +93,7 @@ def assign_roles(table: pd.DataFrame, request: Request) -> Task:
     X[time] = read_times(X[time], compact)
 
     features, static, unused = _features(table, request, taken, of_target, roles)
-    X[features.columns] = features
+    X = pd.concat([X, features], axis="columns")
     for column in (y, *(X[name] for name in X)):
         _refuse_two_spellings(column)
     observed, future, notes = _usable_rows(X, y, roles)

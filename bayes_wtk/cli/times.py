@@ -20,9 +20,8 @@ def compact_format(column: pd.Series) -> str | None:
     if numbers.dtype.kind not in "iuf" or numbers.empty or (numbers % 1 != 0).any():
         return None
     for form, place in _COMPACT_FORMATS.items():
-        if (numbers // place).isin(_YEARS).all() and mostly(
-            dates_in(_digits(numbers), form), numbers
-        ):
+        has_years = (numbers // place).isin(_YEARS).all()
+        if has_years and mostly(dates_in(_digits(numbers), form), numbers):
             return form
     return None
 

@@ -91,6 +91,7 @@ def spelled_as(labels: Iterable[str], known: Iterable[str]) -> np.ndarray:
 
 
 def _read_delimited(lines: Lines, labelled: bool, header: bool | None) -> list[_Case]:
+    lines = [(number, line) for number, line in lines if not line.startswith("# ")]
     last = lines[-1][1] if lines else ""
     separator = next((mark for mark in _SEPARATORS if mark in last), " ")
     rows = [(number, _split(line, separator)) for number, line in lines]
@@ -119,13 +120,16 @@ def _first_series(rows: Rows, labelled: bool, has_header: bool) -> int:
     n_uses = Counter(fields[0] for _, fields in rows)
     for position, (_, fields) in enumerate(rows):
         values = [value for value in fields[int(labelled) :] if value.lower() not in _MISSING]
-        is_name = labelled and fields[0][:1].isalpha() and n_uses[fields[0]] == 1
+        # A number, or a word that other lines also begin with, is a class and not a name.
+        label = fields[0] if labelled else ""
+        is_class = bool(label) and bool(_NUMBER.match(label) or n_uses[label] > 1)
+        is_name = bool(label) and not is_class
         counts = [str(step) for step in range(len(values) + 1)]
         if not (
             (has_header and position == 0)
-            or (is_name and fields[0].lower() in ("label", "class"))
+            or (is_name and label.lower() in ("label", "class"))
             or any(value.lower() in _LABEL_NAMES for value in values)
-            or (values and not any(map(_NUMBER.match, values)))
+            or (values and not is_class and not any(map(_NUMBER.match, values)))
             # A title, or below one a detail such as "Rows, 30".
             or (is_name and len(values) <= min(position, 1))
             # A short series may count by chance; then only a name in the label's place tells.
@@ -251,7 +255,8 @@ def _series(cases: list[_Case], decimal: str | None) -> np.ndarray | list[np.nda
         for row, fields in zip(values, channels, strict=True):
             row[: len(fields)] = next(rows)
         if np.isnan(values).any(axis=0).all():
-            raise ValueError(f"line {line} holds no values, or no step with all its channels.")
+            where = " at any step that all its channels share" * (len(channels) > 1)
+            raise ValueError(f"line {line} holds no values{where}.")
         if len(channels) != len(cases[0].channels):
             raise ValueError(
                 f"line {line} has {len(channels)} channel(s), and line {cases[0].line} has "
