@@ -24,36 +24,40 @@ from bayes_wtk.bayes.ops import LogDensity
 AT_KNEE = float(ndtri(1 - math.exp(-1)))
 
 
-def lomax_quantile(theta: np.ndarray, knee: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """Return the scale that NUTS's coordinate θ stands for: knee · power · (Φ(-θ)^(-1/power) - 1).
+def lomax_quantile(
+    theta: np.ndarray, knee: np.ndarray, exponent: np.ndarray, power: np.ndarray
+) -> np.ndarray:
+    """Return the scale at NUTS's coordinate θ: knee · (power · (Φ(-θ)^(-1/power) - 1))^exponent.
 
-    θ is standard normal if the scale has a Lomax distribution, which is flat at zero and has a
+    θ is standard normal if scale^exponent has a Lomax distribution, which is flat at zero and has a
     power-law tail. A step scale's posterior often looks like that, whereas its logarithm has a long
-    tail on one side and a cliff on the other, at which NUTS diverges.
+    tail on one side and a cliff on the other, at which NUTS diverges. The exponent is 1 or -1.
     """
-    return knee * power * np.expm1(-log_ndtr(-theta) / power)
+    return knee * (power * np.expm1(-log_ndtr(-theta) / power)) ** exponent
 
 
-def _symbolic_lomax_quantile(theta: Any, knee: Any, power: Any) -> tuple[Any, Any]:
-    """Return `lomax_quantile` and the logarithm of its derivative."""
+def _symbolic_lomax_quantile(theta: Any, knee: Any, exponent: Any, power: Any) -> tuple[Any, Any]:
+    """Return `lomax_quantile` and the logarithm of the size of its derivative."""
     tail = pt.erfc(pt.abs(theta) / math.sqrt(2)) / 2
     hazard = -pt.switch(theta < 0, pt.log1p(-tail), pt.log(tail))
+    log_ratio = pt.log(power * pt.expm1(hazard / power))
     log_slope = pt.log(knee / math.sqrt(math.tau)) + (1 + 1 / power) * hazard - theta**2 / 2
-    return knee * power * pt.expm1(hazard / power), log_slope
+    return knee * pt.exp(exponent * log_ratio), log_slope + (exponent - 1) * log_ratio
 
 
 @functools.cache
 def compile_log_density(name: str, layout: tuple[tuple[str, int], ...]) -> Callable[..., Any]:
-    """Return f(point, knee, power, median, floor, free, nu, *data) -> (log density, gradient).
+    """Return f(point, *transform, median, floor, free, nu, *data) -> (log density, gradient).
 
-    `point` is θ for the free scales, then z. `layout` gives each data array's dtype and rank.
+    `point` is θ for the free scales, then z. `transform` is the rest of `lomax_quantile`'s
+    arguments. `layout` gives each data array's dtype and rank.
     """
-    point, knee, power, median, floor = pt.dvectors(5)
+    point, median, floor, *transform = pt.dvectors(6)
     free, nu = pt.lvector(), pt.dscalar()
     data = [pt.tensor(dtype=dtype, shape=(None,) * rank) for dtype, rank in layout]
     n_free = free.shape[0]
     with pm.Model(model=None, check_bounds=False) as model:
-        excess, log_slope = _symbolic_lomax_quantile(pm.Flat("theta", shape=(n_free,)), knee, power)
+        excess, log_slope = _symbolic_lomax_quantile(pm.Flat("theta", shape=(n_free,)), *transform)
         pm.Potential("prior", pm.logp(pm.HalfStudentT.dist(nu, median), excess) + log_slope)
         z = pm.Flat("z", shape=(point.shape[0] - n_free,))
         pm.Potential("likelihood", LogDensity(name)(floor[free].inc(excess), z, *data)[0])
@@ -63,7 +67,7 @@ def compile_log_density(name: str, layout: tuple[tuple[str, int], ...]) -> Calla
     outputs = graph_replace([log_density, gradient], parts)
     with model:  # for its check_bounds
         function = pm.compile(
-            [point, knee, power, median, floor, free, nu, *data], outputs, mode="NUMBA"
+            [point, *transform, median, floor, free, nu, *data], outputs, mode="NUMBA"
         )
     # PyTensor's own wrapper holds the GIL, which would let only one chain run at a time.
     return numba.njit(function.vm.jit_fn.py_func, nogil=True, cache=True, no_cfunc_wrapper=True)

@@ -27,7 +27,8 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 class Pilot(NamedTuple):
     excess: np.ndarray  # of each free scale over its floor
-    tail: np.ndarray  # the power at which each one's posterior falls off to the right
+    exponent: np.ndarray  # 1, or -1 where the inverse has the shape that `lomax_quantile` suits
+    tail: np.ndarray  # the power at which the posterior of excess^exponent falls off to the right
     data: Quadratic
     posterior: Posterior
     fade: float  # see `whitening`
@@ -52,9 +53,9 @@ def find_pilot(problem: Problem) -> Pilot:
             break
     scales = prior.scales(np.exp(at))
     data = search.mode(scales)
-    tail = _tail_powers(_objective(problem, data, scales), at)
+    exponent, tail = _tails(_objective(problem, data, scales), at)
     posterior = gaussian_posterior(scales, problem.walk, data)
-    return Pilot(np.exp(at), tail, data, posterior, _fade(search, scales))
+    return Pilot(np.exp(at), exponent, tail, data, posterior, _fade(search, scales))
 
 
 class _ModeSearch:
@@ -154,10 +155,16 @@ def _fade(search: _ModeSearch, scales: np.ndarray) -> float:
     return float(np.clip(np.log(sizes[0] / sizes[1]) / np.log(16), 0, 1))
 
 
-def _tail_powers(objective: Objective, at: np.ndarray) -> np.ndarray:
-    """Match each scale's fall from its mode to 20 times that with a Lomax distribution's."""
+def _tails(objective: Objective, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Match each scale's fall from its mode to 20 times that with a Lomax distribution's.
+
+    A scale that the data bound only from below is inverted first: nu on Gaussian data, for example.
+    """
     powers = np.geomspace(1, 12, 20)
     falls = (powers + 1) * np.log((powers + 20) / (powers + 1)) - np.log(20)
-    peak = objective(at)[0]
-    measured = [objective(at + np.log(20) * direction)[0] - peak for direction in np.eye(len(at))]
-    return np.interp(np.nan_to_num(measured, nan=np.inf), falls, powers)
+    moves = np.log(20) * np.eye(len(at))
+    heights = [[objective(at + side * move)[0] for move in moves] for side in (-1, 1)]
+    left, right = np.nan_to_num(np.subtract(heights, objective(at)[0]), nan=np.inf)
+    is_inverted = right < np.minimum(left, falls[-1])
+    tail = np.interp(np.where(is_inverted, left, right), falls, powers)
+    return np.where(is_inverted, -1.0, 1.0), tail

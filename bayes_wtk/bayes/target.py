@@ -41,7 +41,8 @@ class Target:
             name, self.n_z = "whitened", problem.n_weights
             self.data = (*walk, *change, *problem.rows, *problem.outcomes)
         self._compiled = compile_log_density(name, tuple((a.dtype.name, a.ndim) for a in self.data))
-        self._inputs = (pilot.excess, pilot.tail, prior.median[prior.free], prior.floor, prior.free)
+        self._transform = pilot.excess, pilot.exponent, pilot.tail
+        self._inputs = (*self._transform, prior.median[prior.free], prior.floor, prior.free)
         self._inputs += (np.array(prior.nu), *self.data)
 
     def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -55,8 +56,8 @@ class Target:
 
     def unpack(self, point: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the scales and weights at `point`; weights that are integrated out are drawn."""
-        problem, pilot = self.problem, self.pilot
-        excess = lomax_quantile(point[: self.n_free], pilot.excess, pilot.tail)
+        problem = self.problem
+        excess = lomax_quantile(point[: self.n_free], *self._transform)
         scales = problem.prior.scales(excess)
         if self.is_collapsed:
             z = rng.standard_normal(problem.n_weights)

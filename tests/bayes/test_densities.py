@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from bayes_wtk.bayes import elementary
+from bayes_wtk import RandomWalkRegressor, make_random_walk
 from bayes_wtk.bayes.densities import NOISE, SHAPE, TAU, whitened, whitened_weights
 from bayes_wtk.bayes.families import FAMILIES
 from bayes_wtk.bayes.marginal_model import lomax_quantile
@@ -139,16 +140,18 @@ def test_op_value_shape_and_gradient():
     assert shape == [5]
 
 
-def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian():
+@pytest.mark.parametrize("exponent", [1.0, -1.0])
+def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian(exponent):
     problem = small_problem("student_t")
     target, prior = Target(problem), problem.prior
+    target.pilot.exponent[:] = [1, 1, exponent, 1, exponent]
     point = target.start(0) * np.append([-8, 5, 1, 1, 1], np.ones(problem.n_weights))
 
     def excess(theta):
-        return lomax_quantile(theta, target.pilot.excess, target.pilot.tail)
+        return lomax_quantile(theta, target.pilot.excess, target.pilot.exponent, target.pilot.tail)
 
     theta, z = point[:5], point[5:]
-    slope = (excess(theta + 1e-6) - excess(theta - 1e-6)) / 2e-6
+    slope = abs(excess(theta + 1e-6) - excess(theta - 1e-6)) / 2e-6
     expected = whitened(prior.scales(excess(theta)), z, *target.data)[0]
     expected += np.sum(stats.halfcauchy.logpdf(excess(theta), scale=prior.median) + np.log(slope))
     value, gradient = target.log_density(point)
@@ -156,3 +159,15 @@ def test_compiled_model_adds_the_half_cauchy_prior_and_its_jacobian():
     h = 1e-6 * np.random.default_rng(0).normal(size=len(point))
     change = target.log_density(point + h)[0] - target.log_density(point - h)[0]
     assert 2 * gradient @ h == pytest.approx(change, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("data", "family"), [("gaussian", "student_t"), ("poisson", "negative_binomial")]
+)
+def test_a_shape_that_only_has_a_lower_bound_is_sampled_through_its_inverse(data, family):
+    X, y, _ = make_random_walk(
+        20, 60, 1, step_scale=[0.1], initial_scale=0.5, family=data, random_state=0
+    )
+    estimator = RandomWalkRegressor("time", family=family, chains=2, draws=1000, random_state=0)
+    assert find_pilot(estimator._describe(X, y).problem()).exponent[-1] == -1
+    assert estimator.fit(X, y).convergence_.divergences == 0
