@@ -12,7 +12,7 @@ from bayes_wtk.data.design import INTERCEPT
 from bayes_wtk.evaluate.baselines import STATIC
 from bayes_wtk.evaluate.checks import Doubt, leaking_features
 from bayes_wtk.evaluate.scoreboard import differences
-from bayes_wtk.evaluate.weights import link
+from bayes_wtk.evaluate.weights import link, weight_path
 from bayes_wtk.report.agreement import main_changes
 from bayes_wtk.report.page import Finding
 from bayes_wtk.report.review import SURE, Review
@@ -22,6 +22,7 @@ from bayes_wtk.report.weight_figures import level_units
 
 _MAX_NAMED_MOVES = 3
 _FEW_ROWS = 20
+_DIVIDED_SHARE = 0.9
 _SCALES = {"identity": "", "log": " on the log scale", "logit": " in log odds"}
 _DOUBTS = {
     "autocorrelated": "Each error is correlated with the one before ({written}), so a run of "
@@ -100,7 +101,7 @@ def _describe(move: pd.Series, results: Review) -> str:
 
 
 def _sudden_part(move: pd.Series, fits: dict[str, Any]) -> str:
-    """Name a change point that accounts for half of the move, or more."""
+    """Name a change point that makes half of the move or more, and is no end of a brief dip."""
     for name, fit in fits.items():
         if not hasattr(fit, "change_points_"):
             continue
@@ -110,9 +111,18 @@ def _sudden_part(move: pd.Series, fits: dict[str, Any]) -> str:
         )
         is_large = changes["change"] / (move["weight_end"] - move["weight_start"]) >= 0.5
         is_within = changes["time"].between(move["start"], move["end"], inclusive="right")
-        for time in changes.loc[is_own & is_large & is_within, "time"]:
-            return f" {name} puts most of that at {write_time(time)}."
+        for _, change in changes[is_own & is_large & is_within].iterrows():
+            if _divides(change, fit, move["start"], move["end"]):
+                return f" {name} puts most of that at {write_time(change['time'])}."
     return ""
+
+
+def _divides(change: pd.Series, fit: Any, start: Any, end: Any) -> bool:
+    """Return whether the path stays on one side of the change before it, and on the other after."""
+    weights = fit.weights_.sel({"class": change["class"]}) if "class" in change else fit.weights_
+    path = weight_path(weights, fit.design_, change["feature"]).to_series().loc[start:end]
+    is_beyond = (path - (change["before"] + change["after"]) / 2) * change["change"] > 0
+    return bool(np.mean(is_beyond == (path.index >= change["time"])) >= _DIVIDED_SHARE)
 
 
 def _doubts(results: Review) -> list[Finding]:

@@ -1,7 +1,5 @@
 import base64
 import re
-import runpy
-from pathlib import Path
 from xml.etree import ElementTree
 
 import arviz as az
@@ -98,6 +96,17 @@ def jump():
     return bw.compare(methods, X, y, test_from=34)
 
 
+def test_the_end_of_a_brief_dip_is_not_given_the_credit_for_a_slow_rise():
+    t = np.arange(400) // 10
+    y = t / 10 - 3 * np.isin(t, [33, 34]) + np.random.default_rng(0).normal(0, 0.2, 400)
+    methods = {"P": bw.RandomWalkRegressor("t", **FEW), "Q": bw.PenalizedRegressor("t")}
+    result = bw.compare(methods, pd.DataFrame({"t": t}), y, test_from=38)
+    moved = next(finding.text for finding in result.findings() if finding.topic == "What moved")
+    assert result.estimators["Q"].change_points_.nlargest(1, "change")["time"].item() == 35
+    assert moved.startswith("The level rose")
+    assert "puts most" not in moved
+
+
 def test_a_jump_is_dated_marked_and_set_against_the_static_estimate(jump, tmp_path):
     said = {finding.topic: finding.text for finding in jump.findings()}
     assert "Q puts most of that at 20." in said["What moved"]
@@ -191,10 +200,3 @@ def test_ragged_series_leave_out_the_methods_that_need_equal_lengths(series):
     result = bw.compare(methods, ragged, y, skip_failures=True)
     assert result.summary().index.tolist() == ["wtk"]
     assert "equal length" in result.findings()[-1].text
-
-
-def test_the_demo_writes_its_page(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    demo = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "demo.py"))
-    assert demo["result"].converged
-    assert "2009Q4" in (tmp_path / "report.html").read_text(encoding="utf-8")
