@@ -15,6 +15,7 @@ from bayes_wtk.bayes.prediction import Predictive
 from bayes_wtk.bayes.prediction_methods import PredictionMethods
 from bayes_wtk.bayes.table_model import TableModel
 from bayes_wtk.data.columns import label_codes
+from bayes_wtk.data.contract import check_same_order
 from bayes_wtk.data.design import Design, Rows
 from bayes_wtk.data.estimator import as_target, numeric_target
 from bayes_wtk.statespace.filtering import compress, draw_states, run_filter
@@ -84,6 +85,7 @@ class Forecaster(PredictionMethods):
         One is due when few draws still carry weight, or the rows bring something that the fit
         never saw: an entity, a category, or a second value in a constant column.
         """
+        check_same_order(X, y)
         design, frame = self.design_, self.design_.as_table(X)
         values = numeric_target(as_target(y, len(frame)))
         for source in design.sources:

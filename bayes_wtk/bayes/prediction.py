@@ -14,6 +14,7 @@ from bayes_wtk.bayes.families import Family
 from bayes_wtk.bayes.walks import unit_draws, weights_at
 from bayes_wtk.data.design import Design, Rows
 from bayes_wtk.data.lags import Recursion
+from bayes_wtk.data.parameters import check_parameters
 
 _CHUNK_NUMBERS = 2_000_000
 MAX_POINTWISE_NUMBERS = 500_000_000
@@ -221,6 +222,5 @@ def bounds(draws: np.ndarray, prob: float) -> np.ndarray:
 
 
 def tail_levels(prob: float) -> list[float]:
-    if not 0 < prob < 1:
-        raise ValueError(f"prob must lie between 0 and 1, not {prob}.")
+    check_parameters(prob=prob)
     return [(1 - prob) / 2, (1 + prob) / 2]

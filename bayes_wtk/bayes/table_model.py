@@ -14,6 +14,7 @@ from bayes_wtk.bayes.priors import Fixed, Prior, floor_and_median, resolve
 from bayes_wtk.bayes.problem import Problem, ScalePrior, make_problem
 from bayes_wtk.bayes.sampling import Sample
 from bayes_wtk.data.design import Design, TrainingRows
+from bayes_wtk.data.series import deviation
 
 _SLOTS = {"entity_scale": TAU, "noise_scale": NOISE, "nu": SHAPE, "dispersion": SHAPE}
 # In units of the target. Without it an exact fit would send the noise scale to zero.
@@ -207,4 +208,4 @@ def _describe_target(family: Family, training: TrainingRows, y: np.ndarray) -> t
         low, middle, high = np.quantile(y, [0.16, 0.5, 0.84])
         if high > low:
             return float(middle), float(high - low) / 2
-    return float(y.mean()), float(y.std())
+    return float(y.mean()), float(deviation(y))

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from bayes_wtk.evaluate.baselines import make_baselines
 from bayes_wtk.evaluate.conformal import PointForecasts, conformalize
+from bayes_wtk.evaluate.fitting import by_name
 from bayes_wtk.evaluate.folds import MAX_DEFAULT_ORIGINS, Folds, default_span
 from bayes_wtk.evaluate.predictions import Arrays, concatenate, has_draws, stack_methods
 from bayes_wtk.evaluate.rolling import Run, roll, samples_at_every_origin
@@ -68,8 +69,7 @@ def backtest(
     and `horizon`. It holds the variables of `evaluate.predictions`, the mean `scores`, and the
     number of full `fits`. `attrs["features"]` says whether actual future features were used.
     """
-    if not isinstance(estimators, Mapping) or not estimators:
-        raise ValueError("estimators must be a dict of names and estimators, and not empty.")
+    estimators = by_name(estimators)
     table = TimedTable.describe(estimators, X, y)
     n_steps = len(table.design.grid)
     first = None if test_from is None else table.origin(test_from)
@@ -81,8 +81,8 @@ def backtest(
         ):
             origins = min(origins, _SAMPLED_ORIGINS)
     folds = Folds.spread(n_steps, first, origins, horizon, window)
-    named = {str(name): estimator for name, estimator in estimators.items()}
-    return run_folds(named, table, folds, refit=refit, baselines=baselines, n_jobs=n_jobs).dataset
+    tested = run_folds(estimators, table, folds, refit=refit, baselines=baselines, n_jobs=n_jobs)
+    return tested.dataset
 
 
 class Backtest(NamedTuple):

@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 from sklearn.base import is_classifier
 
+from bayes_wtk.data.contract import check_same_order
 from bayes_wtk.data.estimator import as_target, class_target
 from bayes_wtk.data.series import as_collection, check_channels
 from bayes_wtk.evaluate.backtesting import latest
@@ -181,6 +182,8 @@ class SeriesResults(Results):
     ) -> Self:
         if not all(map(is_classifier, estimators.values())):
             raise ValueError("Series are compared with classifiers, and tables with table models.")
+        check_same_order(X, y)
+        check_same_order(X_test, y_test)
         train = as_collection(X)
         labels = as_target(y, len(train)).reset_index(drop=True)
         if X_test is None:

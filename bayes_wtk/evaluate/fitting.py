@@ -22,6 +22,13 @@ class Fits:
     skipped: dict[str, str]
 
 
+def by_name(estimators: Any) -> dict[str, Any]:
+    """Return the user's dict of estimators, with names that are text."""
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise ValueError("estimators must be a dict of names and estimators, and not empty.")
+    return {str(name): estimator for name, estimator in estimators.items()}
+
+
 def fit_each(
     estimators: Mapping[str, Any],
     X: Any,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from bayes_wtk.data.parameters import check_counts
 from bayes_wtk.data.splits import RollingOrigin
 
 MAX_DEFAULT_ORIGINS = 50
@@ -36,8 +36,7 @@ class Folds:
         cls, n_steps: int, first: int | None, origins: int, horizon: int, window: int | None = None
     ) -> Folds:
         """Spread up to `origins` cuts evenly, from `first` to the last with a full horizon."""
-        for name, value in {"horizon": horizon, "origins": origins}.items():
-            check_whole(value, name)
+        check_counts(horizon=horizon, origins=origins, window=1 if window is None else window)
         if first is None:
             first = n_steps - horizon + 1 - max(origins, default_span(n_steps))
         if not 1 <= first <= n_steps - horizon:
@@ -45,8 +44,6 @@ class Folds:
                 f"{n_steps} time steps leave no room for these origins and a horizon of {horizon}."
                 " Ask for fewer origins, a shorter horizon or an earlier test_from."
             )
-        if window is not None:
-            check_whole(window, "window")
         splitter = RollingOrigin(n_splits=origins, horizon=horizon, min_train_steps=first)
         return cls(splitter.origins(n_steps), horizon, window)
 
@@ -72,8 +69,3 @@ class Folds:
                 limit = cut + growth * (cut - self.start(cut))
             runs[-1].append(cut)
         return runs
-
-
-def check_whole(value: Any, name: str) -> None:
-    if not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a whole number, at least 1; got {value!r}.")

@@ -11,9 +11,10 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from bayes_wtk.data.design import time_values
+from bayes_wtk.data.parameters import check_parameters
 from bayes_wtk.data.timegrid import parse_times
 from bayes_wtk.evaluate.backtesting import Backtest, run_folds
-from bayes_wtk.evaluate.folds import MAX_DEFAULT_ORIGINS, Folds, check_whole
+from bayes_wtk.evaluate.folds import MAX_DEFAULT_ORIGINS, Folds
 from bayes_wtk.evaluate.rolling import samples_at_every_origin
 from bayes_wtk.evaluate.timed_table import TimedTable
 
@@ -40,7 +41,7 @@ def hold_out(
     if horizon is None:
         times = [0] if future is None else parse_times(time_values(future, table.design.roles.time))
         horizon = min(max(len(set(times)), 1), _MAX_DEFAULT_HORIZON)
-    check_whole(horizon, "horizon")
+    check_parameters(horizon=horizon)
     slow = [name for name in estimators if samples_at_every_origin(estimators[name], table)]
     n_steps = len(table.design.grid)
     span, origins = n_steps - first, _affordable_origins(table) if slow else MAX_DEFAULT_ORIGINS

@@ -11,11 +11,10 @@ import pandas as pd
 import xarray as xr
 from sklearn.base import is_classifier
 
-from bayes_wtk.data.columns import as_frame
 from bayes_wtk.data.design import Design
 from bayes_wtk.data.estimator import (
     TableEstimator,
-    as_target,
+    as_rows,
     class_target,
     numeric_target,
     successes_target,
@@ -56,9 +55,9 @@ class TimedTable:
             for role, column in roles.items():
                 if getattr(estimator, role, None) != column:
                     raise ValueError(f"Give every method the same `{role}`: {name} has another.")
-        frame = as_frame(X)
+        frame, target = as_rows(X, y)
         design, training = Design.fit(frame, entity=first.entity, **roles)
-        target, trials = as_target(y, len(frame)).iloc[training.index], training.rows.trials
+        target, trials = target.iloc[training.index], training.rows.trials
         if trials is not None:
             successes = successes_target(target, trials)
             rows = class_outcomes(np.column_stack([trials - successes, successes]), np.arange(2))

@@ -8,6 +8,7 @@ from typing import Any
 from bayes_wtk.data.atomic import FilePath
 from bayes_wtk.data.estimator import TableEstimator
 from bayes_wtk.evaluate.comparison import SeriesResults
+from bayes_wtk.evaluate.fitting import by_name
 from bayes_wtk.report.files import write_text
 from bayes_wtk.report.page import Finding
 from bayes_wtk.report.review import Review
@@ -64,10 +65,9 @@ def compare(
     -------
     A result with `summary()`, `findings()`, `to_html(path)`, `idata` and the fitted `estimators`.
     """
-    if not isinstance(estimators, Mapping) or not estimators:
-        raise ValueError("estimators must be a dict of names and estimators, and not empty.")
+    estimators = by_name(estimators)
     on_table = {isinstance(estimator, TableEstimator) for estimator in estimators.values()}
     if len(on_table) > 1:
         raise ValueError("A comparison takes table estimators or series classifiers, not both.")
     kind = TableComparison if on_table.pop() else SeriesComparison
-    return kind.fit({str(name): e for name, e in estimators.items()}, X, y, skip_failures, **split)
+    return kind.fit(estimators, X, y, skip_failures, **split)
