@@ -69,7 +69,7 @@ def report(
         bool | None, _option("A static slope in time. Default without features: if there is one.")
     ] = None,
     lags: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Past targets to add as features.")
+        int | None, typer.Option(min=1, max=100, help="Past targets to add as features.")
     ] = None,
     horizon: Horizon = None,
     test_from: Annotated[
@@ -100,10 +100,10 @@ def report(
     dialect = _given(sep=sep, decimal=decimal, encoding=encoding, date_format=date_format)
     outputs = ReportOutputs(output, csv, save)
     check_outputs(outputs.paths, [table])
-    frame = read_table(table, **dialect)
     request = Request(
         time=time,
-        target=f"log({target})" if log_target else target,
+        target=target,
+        log_target=log_target,
         features=features,
         static=static,
         categorical=categorical,
@@ -116,7 +116,7 @@ def report(
         trend=trend,
         lags=lags,
     )
-    task = assign_roles(frame, request)
+    task = assign_roles(read_table(table, labels=request.labels, **dialect), request)
     return run_report(task, methods, test_from, horizon, draws, seed, outputs, dialect)
 
 

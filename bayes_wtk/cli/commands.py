@@ -14,8 +14,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 import bayes_wtk as bw
-from bayes_wtk.cli.defaults import default_horizon, has_season, has_trend
-from bayes_wtk.cli.future import far_outside, feature_ranges, planned_columns
+from bayes_wtk.cli.defaults import has_season, has_trend
+from bayes_wtk.cli.future import far_outside, feature_ranges, next_rows, planned_columns
 from bayes_wtk.cli.methods import series_methods, table_methods
 from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, drafts, with_unlogged
 from bayes_wtk.cli.roles import Task
@@ -56,12 +56,13 @@ def run_report(
         result = TableComparison.fit(
             estimators, task.X, task.y, skip_failures=True, test_from=start, future=future
         )
-    tables, target = {}, result.target
+    tables = {}
     if outputs.csv is not None:
         tables["scores"] = result.summary().reset_index()
         tables["weights"] = weights_table(result.weighted)
         if result.forecast is not None:
-            tables["forecast"] = with_unlogged(forecast_table(result.forecast, future), target)
+            forecasts = forecast_table(result.forecast, future)
+            tables["forecast"] = with_unlogged(forecasts, task.is_logged)
     written = [outputs.page, *map(outputs.table, tables)]
     with drafts() as draft:
         result.to_html(draft(outputs.page), notes=[*task.notes, *_season_note(design), *notes])
@@ -70,7 +71,7 @@ def run_report(
         if outputs.model is not None:
             name, first = next(iter(result.estimators.items()))
             reading = {"dialect": dialect, "compact": task.compact}
-            about = {"method": name, "target": target, "ranges": ranges, **reading}
+            about = {"method": name, "is_logged": task.is_logged, "ranges": ranges, **reading}
             bw.save(first, draft(outputs.model), about=about)
             written.append(outputs.model)
     return _summarize(result, written)
@@ -159,14 +160,9 @@ def _future(task: Task, design: Design, horizon: int | None) -> pd.DataFrame | N
         if horizon is not None:
             raise ValueError("--horizon: the table already ends in rows to forecast.")
         return task.future
-    if planned := planned_columns(design):
-        if horizon is not None:
-            raise ValueError(
-                f"--horizon: a forecast needs future values of {listed(planned)}. Add those rows "
-                "to the table, with an empty target."
-            )
+    if horizon is None and planned_columns(design):
         return None
-    return design.future(horizon or default_horizon(design))
+    return next_rows(design, horizon, "rows at the end of the table, with an empty target")
 
 
 def _season_note(design: Design) -> list[str]:

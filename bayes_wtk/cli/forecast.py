@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bayes_wtk.cli.defaults import default_horizon
-from bayes_wtk.cli.future import far_outside, future_rows, not_ahead, planned_columns
+from bayes_wtk.cli.future import far_outside, future_rows, next_rows, not_ahead, text_labels
 from bayes_wtk.cli.outputs import NOT_CONVERGED, with_unlogged
+from bayes_wtk.cli.terms import named_columns
 from bayes_wtk.data.estimator import TableEstimator
 from bayes_wtk.data.table_files import read_table
 from bayes_wtk.evaluate.future import predict_future
@@ -30,18 +31,17 @@ def run_forecast(
         raise ValueError(f"{model} holds a {type(fit).__name__}, which does not forecast tables.")
     design, doubts = fit.design_, []
     if future is not None:
-        table = read_table(future, **about.get("dialect", {}) | dialect)
+        labels = partial(named_columns, text_labels(design))
+        table = read_table(future, labels=labels, **about.get("dialect", {}) | dialect)
         X = future_rows(table, design, about.get("compact"))
         doubts += not_ahead(X, design) + far_outside(X, about.get("ranges", {}))
         if "ranges" not in about:
             doubts.append("Only a model from report --save has its features' ranges to check.")
-    elif needed := planned_columns(design):
-        raise ValueError(f"This model needs FUTURE: a table of times with {', '.join(needed)}.")
     else:
-        X = design.future(horizon or default_horizon(design))
+        X = next_rows(design, horizon, "FUTURE, a table with the times")
     forecast = predict_future({about.get("method", type(fit).__name__): fit}, X)
     rows = X.reset_index(names="time") if design.roles.time is None else X
-    table = with_unlogged(forecast_table(forecast, rows), about.get("target", ""))
+    table = with_unlogged(forecast_table(forecast, rows), about.get("is_logged", False))
     write_csv(output, table)
 
     shown = table.head(_PRINTED_ROWS)

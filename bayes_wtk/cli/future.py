@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from bayes_wtk.cli.defaults import default_horizon
 from bayes_wtk.cli.roles import numbered
 from bayes_wtk.cli.terms import evaluate
 from bayes_wtk.cli.times import read_times
 from bayes_wtk.data.columns import finite_numbers
 from bayes_wtk.data.design import Design, time_values
-from bayes_wtk.report.style import count, write, write_range, write_time
+from bayes_wtk.report.style import count, listed, write, write_range, write_time
 
 # Beyond either end of the fitted range, as a share of its width.
 _FAR = 0.25
@@ -22,20 +23,34 @@ def future_rows(table: pd.DataFrame, design: Design, compact: str | None) -> pd.
     table, time = numbered(table), design.roles.time
     if time is None:
         raise ValueError("This model took its times from an index, so a file cannot give them.")
-    labels = {source.name: source.categories for source in design.sources}
-    labels[str(design.roles.entity)] = design.entities
     lacking = "The model needs a column that FUTURE lacks"
     X = pd.DataFrame({name: evaluate(name, table, lacking)[0] for name in design.columns})
-    for name in design.columns:
-        known = labels.get(name)
-        # Of the labels 1, 2 and 3+, a few rows may hold only those that are read as numbers.
-        if known is not None and known.dtype == "str":
-            X[name] = X[name].convert_dtypes().astype("str")
     X[time] = read_times(X[time], compact)
     for name, column in X.items():
         if column.hasnans:
             raise ValueError(f"Row {column.isna().idxmax()} of FUTURE has no {name}.")
     return X
+
+
+def text_labels(design: Design) -> list[str]:
+    """Return the columns whose labels are text, though a few rows may all look like numbers."""
+    labels = {source.name: source.categories for source in design.sources}
+    labels[str(design.roles.entity)] = design.entities
+    return [
+        name
+        for name, known in labels.items()
+        if known is not None and known.inferred_type == "string"
+    ]
+
+
+def next_rows(design: Design, horizon: int | None, source: str) -> pd.DataFrame:
+    """Return the next steps' rows. `source` is where a user gives those that need more."""
+    if planned := planned_columns(design):
+        raise ValueError(
+            f"A forecast takes future values of {listed(planned)}, so it needs {source}, and no "
+            "--horizon."
+        )
+    return design.future(horizon or default_horizon(design))
 
 
 def feature_ranges(X: pd.DataFrame, design: Design) -> dict[str, list[float]]:

@@ -9,7 +9,7 @@ import bayes_wtk as bw
 from bayes_wtk.cli.roles import Task
 from bayes_wtk.cli.terms import split_names
 from bayes_wtk.data.columns import find_name
-from bayes_wtk.evaluate.weights import COUNT_FAMILIES
+from bayes_wtk.data.estimator import COUNT_FAMILIES
 
 # Each is built on demand, so that a method that is not asked for is not even imported.
 type Menu = dict[str, tuple[str, Callable[[], Any]]]

@@ -46,9 +46,9 @@ def drafts() -> Iterator[Callable[[Path], Path]]:
         yield lambda path: stack.enter_context(replacing(path))
 
 
-def with_unlogged(forecasts: pd.DataFrame, target: str) -> pd.DataFrame:
+def with_unlogged(forecasts: pd.DataFrame, is_logged: bool) -> pd.DataFrame:
     """Add to the forecasts of a target such as log(sales) their values in the column's units."""
-    if not target.startswith("log("):
+    if not is_logged:
         return forecasts
     logged = forecasts.loc[:, forecasts.columns.isin(["prediction", "lower", "upper"])]
     return pd.concat([forecasts, np.exp(logged).rename(columns="exp({})".format)], axis="columns")

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_wtk.cli.terms import evaluate, split_names
+from bayes_wtk.cli.terms import evaluate, is_logarithm, named_columns, split_names
 from bayes_wtk.cli.times import compact_format, read_times
 from bayes_wtk.data.cells import MISSING_WORDS
 from bayes_wtk.data.columns import Source, as_frame
 from bayes_wtk.data.design import INTERCEPT
-from bayes_wtk.data.estimator import count_target
+from bayes_wtk.data.estimator import COUNT_FAMILIES, count_target
 from bayes_wtk.data.timegrid import parse_times
-from bayes_wtk.evaluate.weights import COUNT_FAMILIES
 from bayes_wtk.report.style import count, write_time
 
 # A column that nobody asked for may not add more weights than this.
@@ -31,6 +30,7 @@ class Request:
 
     time: str
     target: str
+    log_target: bool = False
     features: str | None = None
     static: str = ""
     categorical: str = ""
@@ -43,6 +43,11 @@ class Request:
     trend: bool | None = None
     lags: int | None = None
 
+    def labels(self, names: list[str]) -> list[str]:
+        """Return those of a table's `names` that are to be read as text."""
+        entity = [] if self.entity is None else [self.entity]
+        return named_columns([*split_names(self.categorical), *entity], names)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -53,6 +58,7 @@ class Task:
     columns, terms : the estimators' arguments that name columns, and that add terms in time. A
         term that was not asked for, or against, is missing.
     family : a regression family, "categorical" or "binomial".
+    is_logged : whether `y` is a logarithm that the command took.
     compact : the date format of times that the file spells as whole numbers.
     notes : sentences on the choices made, and on what was left out.
     """
@@ -63,6 +69,7 @@ class Task:
     columns: dict[str, Any]
     terms: dict[str, Any]
     family: str
+    is_logged: bool
     compact: str | None
     notes: list[str]
 
@@ -74,10 +81,13 @@ def numbered(table: pd.DataFrame) -> pd.DataFrame:
 
 def assign_roles(table: pd.DataFrame, request: Request) -> Task:
     table = numbered(table)
+    for name in request.labels(list(table.columns)):
+        table[name] = _as_labels(table[name])
     for term in split_names(request.categorical):
         values = evaluate(term, table, "--categorical")[0]
         table[values.name] = values.convert_dtypes().astype("category")
-    y, of_target = evaluate(request.target, table, "--target")
+    y, of_target = evaluate(request.target, table, "--target", request.log_target)
+    is_logged = request.log_target or is_logarithm(request.target, list(table.columns))
     if y.dtype == "str":
         y = y.mask(y.str.lower().isin(set(MISSING_WORDS) - {"none", "-"}))
     taken, X, roles = set(of_target), table[[]].copy(), {}
@@ -111,7 +121,20 @@ def assign_roles(table: pd.DataFrame, request: Request) -> Task:
         notes.append(f"Not used: {'; '.join(f'{name} ({why})' for name, why in unused.items())}.")
     columns = roles | ({"static": static} if static else {})
     ahead = X[future] if future.any() else None
-    return Task(X[observed], y, ahead, columns, _time_terms(request), family, compact, notes)
+    terms = _time_terms(request)
+    return Task(X[observed], y, ahead, columns, terms, family, is_logged, compact, notes)
+
+
+def _as_labels(column: pd.Series) -> pd.Series:
+    """Make labels numbers, which sort 2 before 10, if each is plainly a different whole one."""
+    if column.dtype != "str":
+        return column
+    present = column.mask(column.str.lower().isin(MISSING_WORDS))
+    labels = present.dropna().drop_duplicates()
+    if labels.empty or not labels.str.fullmatch(r"[-+]?\d[\d.,:/ -]*").all():
+        return column  # among words, NA may be North America
+    is_plain = labels.str.fullmatch(r"(0|-?[1-9][0-9]{0,14})(\.0)?").all()
+    return pd.to_numeric(present) if is_plain and pd.to_numeric(labels).is_unique else present
 
 
 def _features(

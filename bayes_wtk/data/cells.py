@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import re
 import warnings
+from datetime import date
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
@@ -24,6 +26,7 @@ _GROUP_MARKS = " \u00a0\u202f'’"
 _CURRENCY = "[$€£¥]"
 _QUARTERS = (r"^(\d{4})[ \-/:]?[Qq]([1-4])$", r"\1Q\2"), (r"^[Qq]([1-4])[ \-/]?(\d{4})$", r"\2Q\1")
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d)$"
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 # The formats that pandas may not guess: with a two-digit year or a 12-hour clock, or without a day.
 _OTHER_FORMATS = [
     *(
@@ -32,24 +35,30 @@ _OTHER_FORMATS = [
             (("%d", "%m"), ("%m", "%d")),
             "/.-",
             ("%y", "%Y"),
-            ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"),
+            _CLOCKS,
         )
     ),
+    *(mark.join(["%y", "%m", "%d"]) + clock for mark, clock in product("/.-", _CLOCKS)),
     *("%d-%b-%y", "%b-%y", "%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%m-%Y", "%YM%m"),
     *("%G-W%V", "%GW%V", "%G W%V", "%G-W%V-%u"),
 ]
 _SAMPLE = 200
+# How far beyond this year a two-digit year may lie.
+_YEARS_AHEAD = 20
 
 
 def read_text(path: Path, encoding: str) -> str:
+    not_text = ValueError(
+        f"{path.name} is not text in the encoding {encoding}. Name its `encoding` (--encoding): "
+        "Excel's CSV is often cp1252, and its Unicode Text is utf-16, which without a byte-order "
+        "mark is utf-16-le or utf-16-be. If it is not a text file, save it as one."
+    )
     try:
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
-        raise ValueError(
-            f"{path.name} is not text in the encoding {encoding}. Name its `encoding` "
-            "(--encoding): Excel's CSV is often cp1252, and its Unicode Text is utf-16. If it is "
-            "not a text file, save it as one."
-        ) from error
+        raise not_text from error
+    if "\0" in text:  # UTF-16 and UTF-32 can decode as UTF-8, with NULs between the letters
+        raise not_text
     if not text.strip():
         raise ValueError(f"{path.name} is empty.")
     return text
@@ -132,13 +141,29 @@ def dates_in(text: pd.Series, form: str) -> pd.Series:
         text, in_utc = text.str.replace(_OFFSET, r"\1", regex=True), False
         form = re.sub(" ?%z", "", form)
     try:
-        return pd.to_datetime(text, format=form, errors="coerce", utc=in_utc).dropna()
+        dates = pd.to_datetime(text, format=form, errors="coerce", utc=in_utc).dropna()
     except (ValueError, re.error) as error:
         raise ValueError(f"Cannot read dates in the format {form!r}: {error}") from error
+    return _with_centuries(dates) if "%y" in form and len(dates) else dates
 
 
 def mostly(values: pd.Series, text: pd.Series) -> bool:
     return len(values) > 0.8 * len(text)
+
+
+def _with_centuries(dates: pd.Series) -> pd.Series:
+    """Keep dates with two-digit years together, as late as they can be without being far ahead."""
+    years = np.unique(dates.dt.year % 100)
+    if len(years) == 100:
+        raise ValueError(
+            f"Column {dates.name!r} holds every two-digit year, so nothing shows where it begins. "
+            "Write its years with four digits."
+        )
+    limit = date.today().year + _YEARS_AHEAD
+    last = limit - (limit - years[np.diff(years, append=years[0] + 100).argmax()]) % 100
+    shifts = last - (last - dates.dt.year) % 100 - dates.dt.year
+    moved = (part + pd.DateOffset(years=shift) for shift, part in dates.groupby(shifts))
+    return pd.concat(moved).reindex(dates.index)
 
 
 def _best(readings: dict[str, pd.Series], text: pd.Series) -> dict[str, pd.Series]:
@@ -180,18 +205,39 @@ def _dates(text: pd.Series, date_format: str | None) -> pd.Series | None:
     if mostly(_quarters(sample), sample):
         return _quarters(text)
     formats = [form for form in _likely_formats(sample) if len(dates_in(sample, form))]
-    readings = _best({form: dates_in(text, form) for form in formats}, text)
+    readings = _best(_plausible({form: dates_in(text, form) for form in formats}, text), text)
     if not readings:
         return None
-    (form, dates), *others = readings.items()
-    for other_form, other in others:
+    dates, *others = readings.values()
+    for other in others:
         if not dates.equals(other):
             raise ValueError(
                 f"Column {text.name!r} holds {_first_difference(text, dates, other)}, and no date "
-                "in it shows whether the day or the month comes first. Give `date_format` "
-                f"(--date-format) as {form!r} or {other_form!r}."
+                "in it shows the order of day, month and year. Give `date_format` (--date-format) "
+                f"as {' or '.join(map(repr, readings))}."
             )
     return dates
+
+
+def _plausible(readings: dict[str, pd.Series], text: pd.Series) -> dict[str, pd.Series]:
+    """Drop a year-first reading that only fits because most days, such as 31, are also years."""
+
+    def turns(dates: pd.Series) -> int:
+        steps = dates.diff().dt.total_seconds()
+        return min((steps < 0).sum(), (steps > 0).sum())
+
+    def loses(form: str, dates: pd.Series, usual: pd.Series) -> bool:
+        # With slashes or points the year comes last by custom, so days in one month are days.
+        if "-" not in form and turns(dates) == turns(usual):
+            return dates.max() - dates.min() >= usual.max() - usual.min()
+        return turns(dates) > 2 * turns(usual)
+
+    year_last = [got for form, got in readings.items() if form[:2] != "%y" and mostly(got, text)]
+    return {
+        form: dates
+        for form, dates in readings.items()
+        if form[:2] != "%y" or not any(loses(form, dates, usual) for usual in year_last)
+    }
 
 
 def _likely_formats(sample: pd.Series) -> list[str]:

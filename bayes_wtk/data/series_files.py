@@ -6,6 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ _SEPARATORS = "\t;,"
 _LABEL_NAMES = ("label", "class", "target", "category")
 _ROW_NAMES = ("", "id", "index")
 _NUMBER = re.compile(r"[-+−(]?[.,]?\d")
+# With leading zeros, as in 007, figures are a code and not a number.
+_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d{1,3})?")
 
 type Lines = list[tuple[int, str]]
 type Rows = list[tuple[int, list[str]]]
@@ -82,9 +85,9 @@ def read_series(
 def spelled_as(labels: Iterable[str], known: Iterable[str]) -> np.ndarray:
     """Give each whole number its first spelling in `known`, so that 1 and 1.0 are one class."""
 
-    def meaning(label: str) -> str | float:
-        number = pd.to_numeric(label, errors="coerce")
-        return number if float(number).is_integer() else label
+    def meaning(label: str) -> str | Decimal:
+        is_whole = _PLAIN_NUMBER.fullmatch(label) and Decimal(label) == Decimal(label).to_integral()
+        return Decimal(label) if is_whole else label
 
     spellings = {meaning(label): label for label in reversed(dict.fromkeys(known))}
     return np.array([spellings.get(meaning(label), label) for label in labels])

@@ -6,6 +6,7 @@ import io
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ import pandas as pd
 
 from bayes_wtk.data.atomic import FilePath
 from bayes_wtk.data.cells import check_decimal, convert_columns, read_text, tidy
+from bayes_wtk.data.columns import find_name
+from bayes_wtk.data.headers import header_row
 
-_MAX_TITLE_ROWS = 30
 _OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -29,6 +31,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8",
     date_format: str | None = None,
+    labels: Sequence[str] | Callable[[list[str]], Sequence[str]] = (),
 ) -> pd.DataFrame:
     """Read delimited text, the first table in an .xlsx file, or a .parquet file.
 
@@ -42,20 +45,34 @@ def read_table(
     decimal : "." or ","; the other one, and spaces, may separate thousands.
     encoding : of a text file, such as "cp1252" or "utf-16".
     date_format : as for `strptime`, such as "%d/%m/%Y".
+    labels : the columns to keep as text, so that 007 and 7 stay apart; or a function that picks
+        them from the header's names.
     """
     path = Path(path)
     check_decimal(decimal)
     if path.suffix.lower() == ".parquet":
-        table = pd.read_parquet(path)
+        # As floats, long whole numbers with gaps would lose their last digits.
+        table = pd.read_parquet(path, to_pandas_kwargs={"integer_object_nulls": True})
         table = table.reset_index(drop=table.index.names == [None])
-        cells = table.select_dtypes(["str", "object"]).apply(tidy)
-        table[cells.columns] = convert_columns(cells, ",", decimal, date_format)
-        return table
-    if path.suffix.lower() == ".xlsx":
-        cells, sep = _sheet_cells(path, decimal or "."), ","
+        table = table.rename(columns=str)
+        cells, sep = table.select_dtypes(["str", "object"]).apply(tidy), ","
     else:
-        cells, sep = _text_cells(path, "\t" if sep == r"\t" else sep, encoding)
-    return convert_columns(_under_header(cells, path), sep, decimal, date_format)
+        if path.suffix.lower() == ".xlsx":
+            cells, sep = _sheet_cells(path, decimal or "."), ","
+        else:
+            cells, sep = _text_cells(path, "\t" if sep == r"\t" else sep, encoding)
+        table = cells = _under_header(cells, path)
+    names = table.columns.tolist()
+    asked = labels(names) if callable(labels) else [labels] if isinstance(labels, str) else labels
+    kept = [find_name(name, names, "labels") for name in asked]
+    converted = convert_columns(
+        cells.drop(columns=kept, errors="ignore"), sep, decimal, date_format
+    )
+    table[converted.columns] = converted
+    for name in kept:
+        column = table[name]
+        table[name] = tidy(column.convert_dtypes() if column.dtype.kind == "f" else column)
+    return table
 
 
 def _sheet_cells(path: Path, decimal: str) -> pd.DataFrame:
@@ -113,12 +130,8 @@ def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     cells = cells.apply(tidy).dropna(how="all")
     if len(cells) < 2:
         raise ValueError(f"{path.name} has no rows of data.")
-    # The header is the first of the rows that are fullest and most made of words. The first
-    # column does not count: a title fills it, and a header may not.
-    top = cells.head(_MAX_TITLE_ROWS)
-    is_word = top.apply(lambda column: column.str.match(r"[^\d+\-.,]")).to_numpy(int)
-    at = int((is_word + top.notna().to_numpy())[:, 1:].sum(axis=1).argmax())
-    if not is_word[at].any():
+    at = header_row(cells)
+    if at is None:
         raise ValueError(f"{path.name} has no header: its first row must name the columns.")
     if at == len(cells) - 1:
         raise ValueError(f"{path.name} has no rows of data.")

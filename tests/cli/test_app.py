@@ -83,6 +83,26 @@ def test_a_saved_model_forecasts_as_the_report_did_and_says_what_is_far_out(caps
     assert "needs FUTURE" in capsys.readouterr().err
 
 
+def test_odd_names_and_labels_that_look_alike_reach_a_saved_forecast():
+    rows = [
+        (t, unit, code, 1 + (t * 7 + j + 2 * k) % 5, j + 2 * k)
+        for t in range(13)
+        for j, unit in enumerate(["1234567890123456781", "1234567890123456782", "007", "7"])
+        for k, code in enumerate(["1.1", "1.10"])
+    ]
+    table = pd.DataFrame(rows, columns=["time", "Unit", "code", "p*q (m^2)", "level"])
+    sales = np.exp(table.pop("level")) * table["p*q (m^2)"]
+    noise = np.random.default_rng(0).lognormal(0, 0.01, len(table))
+    table.assign(**{"Sales (USD)": sales * noise}).head(-8).to_csv("table.csv", index=False)
+    options = ["--target", "Sales (USD)", "--log-target", "--features", "log(p*q (m^2)),code"]
+    options += ["--entity", "unit", "--categorical", "code", "--static", "all"]
+    assert main([*REPORT[:4], *options, "--methods", "penalized", "--save", "model.nc"]) == 0
+    for future in (table.tail(8), table.iloc[[-3]]):
+        future.to_csv("future.csv", index=False)
+        assert main(["forecast", "model.nc", "future.csv"]) == 0
+        assert_allclose(pd.read_csv("forecast.csv")["exp(prediction)"], sales[future.index], 0.1)
+
+
 def test_months_spelled_as_numbers_are_months_in_every_place(capsys):
     months = pd.date_range("2019-01", periods=26, freq="MS").strftime("%Y%m")
     table = pd.DataFrame({"time": months, "x": np.arange(26) % 3 == 0})
@@ -121,6 +141,7 @@ def test_a_fit_that_did_not_converge_writes_its_page_and_exits_1(folder, capsys)
         ([*REPORT, "--family", "poisson"], "Counts are whole"),
         ([*REPORT, "--methods", "kren"], "Did you mean 'krein'"),
         ([*REPORT, "--season", "yearly"], "--season"),
+        ([*REPORT, "--lags", "101"], "'--lags'"),
         ([*REPORT, "--horizon", "2"], "--horizon"),
         ([*REPORT, "--test-from", "soon"], "--test-from"),
         ([*REPORT, "-o", "absent/page.html"], "Cannot write"),

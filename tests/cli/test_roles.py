@@ -35,6 +35,26 @@ def test_terms_are_computed_and_named_as_the_table_spells_them(table):
     assert task.columns == {"time": "Week", "static": ["shop"]}
 
 
+@pytest.mark.parametrize("name", ["Price (USD)", "p*q", "m^2", "log(p)", "a) * (b", "cost*"])
+def test_a_name_may_hold_brackets_stars_and_carets(table, name):
+    price = table["Unit Price"]
+    table = table.rename(columns={"Unit Price": name})
+    terms = [name, f"log({name})", f"{name}^2", f"{name}*shop", f"log(shop*{name})*log({name})"]
+    task = roles(table, features=",".join(terms))
+    assert task.X.columns[1:].tolist() == terms
+    sold, logged = price * table["shop"], np.log(price)
+    assert_allclose(task.X[terms].T, [price, logged, price**2, sold, np.log(sold) * logged])
+    assert_allclose(roles(table, target=name, log_target=True).y, logged)
+    assert not roles(table, target=name).is_logged
+    assert not roles(table, target=f"log({name})*shop").is_logged
+    assert roles(table, target=f"log({name})").is_logged
+
+
+def test_labels_that_are_plain_whole_numbers_sort_as_numbers(table):
+    task = roles(table.assign(shop=["10", "2", "NA", "2"] * 20), categorical="shop")
+    assert (task.X["shop"].cat.categories.tolist(), len(task.X)) == ([2, 10], 60)
+
+
 def test_columns_that_cannot_be_features_are_left_out_and_named(table):
     table = table.assign(n=np.arange(N), key=[f"k{k}" for k in range(N)], blank=np.nan, one=1)
     task = roles(table, drop="shop")
@@ -114,6 +134,7 @@ def test_na_is_no_class_of_the_target(table):
     ("change", "options", "message"),
     [
         ({}, {"target": "sale"}, "--target: there is no 'sale'. Did you mean 'sales'"),
+        ({}, {"features": "log(shp)*shop"}, "no 'shp'. Did you mean 'shop'"),
         ({}, {"features": "sales^2"}, "already has another role"),
         ({}, {"entity": "week"}, "already has another role"),
         ({"shop": 0}, {"features": "log(shop)"}, "above 0, but row 1"),

@@ -181,3 +181,9 @@ def test_a_file_cut_anywhere_gives_its_whole_series_or_an_error(read, cases, for
     else:
         assert X.tolist() == [values for _, values in cases[: len(X)]]
         assert y is None or y.tolist() == [label for label, _ in cases[: len(X)]]
+
+
+def test_labels_that_are_codes_stay_apart(tmp_path):
+    labels = ["007", "7", "1.1", "1.10", "123456789012345678901", "123456789012345678902"]
+    (tmp_path / "s.csv").write_text("".join(f"{label},0.5,2\n" for label in [*labels, "7.0"]))
+    assert read_series(tmp_path / "s.csv")[1].tolist() == [*labels, "7"]

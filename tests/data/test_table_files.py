@@ -2,6 +2,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -161,6 +163,92 @@ def test_a_stray_word_keeps_the_column_as_text_that_names_it(read):
     assert cells.tolist() == [*["0.5"] * 9, "about 3"]
 
 
+@pytest.mark.parametrize(
+    "years", [(1967, 1968, 1969, 1970), (2001, 1999, 2000), range(1935, 2026), (2024, 2030)]
+)
+@pytest.mark.parametrize("options", [{}, {"date_format": "%b-%y"}])
+def test_two_digit_years_stay_together_and_out_of_the_far_future(read, years, options):
+    cells = [f"Jan-{year % 100:02}" for year in years]
+    assert column(read, *cells, **options).dt.year.tolist() == list(years)
+
+
+def test_a_century_of_two_digit_years_is_refused(read):
+    with pytest.raises(ValueError, match="four digits"):
+        column(read, *(f"Jan-{year % 100:02}" for year in range(1900, 2020)))
+
+
+@pytest.mark.parametrize("form", ["%y-%m-%d", "%y/%m/%d", "%y.%m.%d %H:%M"])
+@pytest.mark.parametrize(("step", "n"), [("D", 2), ("D", 400), ("MS", 30)])
+def test_a_year_that_may_come_first_needs_a_format(read, form, step, n):
+    dates = pd.date_range("2020-01-01", periods=n, freq=step)
+    with pytest.raises(ValueError, match=f"--date-format.*{form}"):
+        column(read, *dates.strftime(form))
+    assert column(read, *dates.strftime(form), date_format=form).tolist() == dates.tolist()
+
+
+@pytest.mark.parametrize(
+    ("form", "n"), [("%m/%d/%y", 5), ("%d/%m/%y", 5), ("%d.%m.%y", 400), ("%d-%m-%y", 40)]
+)
+def test_days_with_the_year_last_need_no_format(read, form, n):
+    dates = pd.date_range("2020-01-13", periods=n)
+    for rows in (dates, dates[::-1], dates.append(dates)):
+        assert column(read, *rows.strftime(form)).tolist() == rows.tolist()
+
+
+@pytest.mark.parametrize("title", ["", "Yields\n", "Source,Bank\nRows,3\n"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "date,10y,2y\n2020-01-01,1.5,1\n2020-01-02,NA,NA\n2020-01-03,1.7,1",
+        "date,0.5,1\nJan-67,1.5,1\nFeb-67,shut,shut\nMar-67,1.7,1",
+        "t1,x1,x2\n1,2,3\n2,NA,4\n3,5,6",
+        "country,2019,2020\nFR,1.5,2\nDE,none,secret\nUK,1,2",
+        "index,2020Q1,2020Q2\nFR,,2\nDE,NA,NA\nUK,1,2",
+        "date,NA,EU\n2020-01-01,1,\n2020-01-02,2,\n2020-01-03,3,4",
+    ],
+)
+def test_no_row_of_data_becomes_the_header(read, title, table):
+    found = read(title + table)
+    assert (",".join(found.columns), len(found)) == (table.split()[0], 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("date,10y\n2020-01-01,1.5\n2020-01-02,NA\n2020-01-03,1.7", ["date", "10y"]),
+        ("country,2019\nFR,secret\nDE,1\nUK,2", ["country", "2019"]),
+        ("Rows,3\nyear,sales\n2019,1\n2020,2\n2021,3", ["year", "sales"]),
+        (",2019,2020\n0,1,2\n1,3,4\n2,5,6", ["index", "2019", "2020"]),
+        ("0,1,y\n5,1,2\n6,3,4\n7,5,6", ["0", "1", "y"]),
+        ("a,b\nx,y\nz,w\nu,v", ["a", "b"]),
+    ],
+)
+def test_headers_that_look_like_data_are_found(read, content, names):
+    found = read(content)
+    assert (found.columns.tolist(), len(found)) == (names, 3)
+
+
+def test_labels_keep_their_spelling_and_measurements_do_not(read, tmp_path):
+    cells = ["1234567890123456781", "1234567890123456782", "1.1", "1.10", "007", "7"]
+    assert column(read, *cells, labels=["v"]).tolist() == cells
+    assert column(read, *cells[2:]).tolist() == [1.1, 1.1, 7, 7]
+    with pytest.raises(ValueError, match="labels: there is no 'w'"):
+        column(read, *cells, labels=["w"])
+    ids = pa.table({"id": [*map(int, cells[:2]), None], "n": [1, 2, None]})
+    pq.write_table(ids, tmp_path / "t.parquet")
+    found = read_table(tmp_path / "t.parquet", labels=["id"])
+    assert found["id"].dropna().tolist() == cells[:2]
+    np.testing.assert_array_equal(found["n"], [1, 2, np.nan])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_without_a_byte_order_mark_needs_an_option(read, encoding):
+    content = "a,b\n1,2\n".encode(encoding)
+    with pytest.raises(ValueError, match=r"--encoding.*utf-16-le"):
+        read(content)
+    assert read(content, encoding=encoding).to_dict("list") == {"a": [1], "b": [2]}
+
+
 def test_another_encoding_needs_an_option(read):
     with pytest.raises(ValueError, match="--encoding"):
         read(CSV.encode("cp1252"))
@@ -173,6 +261,10 @@ def test_another_encoding_needs_an_option(read):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ("1,2\n3,4\n", "no header"),
+        ("2020-01-01,1.5\n2020-01-02,shut\n2020-01-03,2\n", "no header"),
+        ("FR,1.5\nDE,2\n", "no header"),
+        ("a,b\nx,2\ny,4,5\nz,7,8\n", "Row 2 .* header does not name"),
+        ("a,b\nx,2\nNote,see,below\nz,7\n", "Row 2 .* header does not name"),
         ("a b\n1 2\n", "--sep"),
         ("a,a\n1,2\n", "two columns named 'a'"),
         ("a,b\n1,2\n3,4,5\n", "Row 2 .* header does not name"),
