@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -22,6 +21,8 @@ class Convergence:
     @classmethod
     def of(cls, draws: np.ndarray, diverging: np.ndarray) -> Convergence:
         """Check (chain, draw, quantity) draws. A lone chain's halves are compared."""
+        from arviz_stats.base import array_stats  # slow to import, and a loaded fit needs none
+
         if len(draws) == 1:
             draws = draws[:, : draws.shape[1] // 2 * 2].reshape(2, -1, draws.shape[2])
         by_quantity = np.ascontiguousarray(np.moveaxis(draws, 2, 0))

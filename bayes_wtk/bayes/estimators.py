@@ -1,14 +1,16 @@
-"""The posterior estimators for tables."""
+"""The posterior estimators for tables.
+
+PyMC and nutpie are imported where they are used: they take seconds, and prediction needs neither.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-import pymc as pm
 import xarray as xr
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
@@ -16,11 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_wtk.bayes.drift import drift_table
 from bayes_wtk.bayes.families import FAMILIES
 from bayes_wtk.bayes.forecaster import Forecaster
-from bayes_wtk.bayes.generative import generative_model
 from bayes_wtk.bayes.prediction import Predictive, bounds
 from bayes_wtk.bayes.prediction_methods import PredictionMethods
 from bayes_wtk.bayes.priors import Prior
-from bayes_wtk.bayes.sampling import SamplerParameters, make_seed, sample
+from bayes_wtk.bayes.settings import SamplerParameters, make_seed
 from bayes_wtk.bayes.table_model import TableModel
 from bayes_wtk.data.columns import Column, label_codes
 from bayes_wtk.data.contract import LikeliestClassMixin, check_arguments, fresh_fit
@@ -34,6 +35,9 @@ from bayes_wtk.data.estimator import (
     successes_target,
 )
 from bayes_wtk.data.parameters import check_choice, check_parameters
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if family.link != "logit"]
 
@@ -61,6 +65,8 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
     @fresh_fit
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posterior."""
+        from bayes_wtk.bayes.sampling import sample
+
         settings = self._settings()
         table = self._describe(X, y)
         problem = table.problem()
@@ -79,6 +85,8 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
 
     @property
     def model_(self) -> pm.Model:
+        from bayes_wtk.bayes.generative import generative_model
+
         check_is_fitted(self, "idata_")
         if "_model" not in self.__dict__:
             self._model = generative_model(self._table)
@@ -89,6 +97,10 @@ class RandomWalkEstimator(SamplerParameters, TableEstimator, PredictionMethods):
 
     def sample_prior_predictive(self, X: Any, y: Any, draws: int = 500) -> xr.DataTree:
         """Draw weights and outcomes from the prior, without fitting. `y` scales its defaults."""
+        import pymc as pm
+
+        from bayes_wtk.bayes.generative import generative_model
+
         check_parameters(draws=draws)
         check_arguments(self, X, y)
         model = generative_model(clone(self)._describe(X, y))

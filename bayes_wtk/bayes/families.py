@@ -7,8 +7,8 @@
     binomial            y ~ Binomial(trials, 1 / (1 + exp(-η)))
     categorical         P(y = c) ∝ exp(η_c)
 
-A new family is one entry here and one row function in `likelihoods`. Each callable takes η, the
-number of trials n, and the family's shape parameters.
+A new family is one entry here and a code and a row function in `likelihoods`. Each callable takes
+η, the number of trials n, and the family's shape parameters.
 """
 
 from __future__ import annotations
@@ -18,7 +18,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-import pymc as pm
 from scipy import linalg, stats
 from scipy.special import expit, log_softmax
 
@@ -35,7 +34,7 @@ class Family:
     ----------
     shapes : the names of the shape parameters.
     distribution : gives the outcome's SciPy distribution.
-    observe : gives its PyMC class and arguments.
+    observe : gives the name of its PyMC class, and the arguments.
     weight : gives each row's curvature in η, from y too; never negative. Where the family has a
         noise scale, it is in units of 1 / noise_scale².
     """
@@ -45,7 +44,7 @@ class Family:
     link: Literal["identity", "log", "logit"]
     shapes: tuple[str, ...]
     distribution: Callable[..., Any]
-    observe: Callable[..., tuple[Any, dict[str, Any]]]
+    observe: Callable[..., tuple[str, dict[str, Any]]]
     weight: Callable[..., Any]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,7 +87,7 @@ def _mean(eta: np.ndarray) -> np.ndarray:
 
 
 def _pymc_mean(eta: Any) -> Any:
-    return pm.math.exp(pm.math.minimum(eta, _LARGEST_LOG_MEAN))
+    return eta.clip(-np.inf, _LARGEST_LOG_MEAN).exp()
 
 
 _ALL = (
@@ -98,7 +97,7 @@ _ALL = (
         "identity",
         ("noise_scale",),
         lambda eta, n, sigma: stats.norm(eta, sigma),
-        lambda eta, n, sigma: (pm.Normal, {"mu": eta, "sigma": sigma}),
+        lambda eta, n, sigma: ("Normal", {"mu": eta, "sigma": sigma}),
         lambda eta, y, n, sigma: np.ones_like(eta),
     ),
     Family(
@@ -107,7 +106,7 @@ _ALL = (
         "identity",
         ("noise_scale", "nu"),
         lambda eta, n, sigma, nu: stats.t(nu, eta, sigma),
-        lambda eta, n, sigma, nu: (pm.StudentT, {"mu": eta, "sigma": sigma, "nu": nu}),
+        lambda eta, n, sigma, nu: ("StudentT", {"mu": eta, "sigma": sigma, "nu": nu}),
         lambda eta, y, n, sigma, nu: (nu + 1) / (nu + ((y - eta) / sigma) ** 2),
     ),
     Family(
@@ -116,7 +115,7 @@ _ALL = (
         "log",
         (),
         lambda eta, n: stats.poisson(_mean(eta)),
-        lambda eta, n: (pm.Poisson, {"mu": _pymc_mean(eta)}),
+        lambda eta, n: ("Poisson", {"mu": _pymc_mean(eta)}),
         lambda eta, y, n: _mean(eta),
     ),
     Family(
@@ -125,7 +124,7 @@ _ALL = (
         "log",
         ("dispersion",),
         lambda eta, n, phi: stats.nbinom(phi, np.minimum(phi / (phi + _mean(eta)), 1 - 1e-15)),
-        lambda eta, n, phi: (pm.NegativeBinomial, {"mu": _pymc_mean(eta), "alpha": phi}),
+        lambda eta, n, phi: ("NegativeBinomial", {"mu": _pymc_mean(eta), "alpha": phi}),
         lambda eta, y, n, phi: phi * expit(eta - np.log(phi)),
     ),
     Family(
@@ -138,9 +137,9 @@ _ALL = (
             expit(eta.clip(-_LARGEST_LOG_MEAN, _LARGEST_LOG_MEAN)),
         ),
         lambda eta, n: (
-            (pm.Bernoulli, {"logit_p": eta})
+            ("Bernoulli", {"logit_p": eta})
             if n is None
-            else (pm.Binomial, {"logit_p": eta, "n": n.astype(int)})
+            else ("Binomial", {"logit_p": eta, "n": n.astype(int)})
         ),
         lambda eta, y, n: n * expit(eta) * expit(-eta),
     ),
@@ -150,7 +149,7 @@ _ALL = (
         "logit",
         (),
         lambda eta, n: _Categorical(eta),
-        lambda eta, n: (pm.Categorical, {"logit_p": eta}),
+        lambda eta, n: ("Categorical", {"logit_p": eta}),
         _categorical_weight,
     ),
 )

@@ -31,7 +31,9 @@ def generative_model(table: TableModel) -> pm.Model:
         trials = None if rows.trials is None else rows.trials[order]
         shapes = [scales[name] for name in table.family.shapes]
         distribution, arguments = table.family.observe(eta.T, trials, *shapes)
-        distribution("y", **arguments, observed=table.observed()["y"].values, dims="row")
+        getattr(pm, distribution)(
+            "y", **arguments, observed=table.observed()["y"].values, dims="row"
+        )
     return model
 
 

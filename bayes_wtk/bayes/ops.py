@@ -62,6 +62,6 @@ def _source_version() -> int:
     digest = hashlib.sha256()
     for package in ("bayes_wtk.statespace", "bayes_wtk.bayes"):
         for file in sorted(files(package).iterdir(), key=lambda file: file.name):
-            if file.name.endswith(".py") and b"statespace.lanes" in (source := file.read_bytes()):
-                digest.update(source)
+            if file.name.endswith(".py"):
+                digest.update(file.read_bytes())
     return int.from_bytes(digest.digest()[:7])

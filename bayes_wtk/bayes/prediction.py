@@ -60,10 +60,11 @@ class Predictive:
         if self.family.link != "identity" or self._recursion is not None:
             return self._collect(self._average)[0]
         # The mean is linear in the weights, so it needs no draws.
-        x, paths = self._x(self.rows), self._flat("weights").mean(axis=0).T
-        mean = np.zeros(len(x))
-        for feature, path in zip(x.T, paths, strict=True):
-            mean += feature * np.interp(self.rows.position, self.positions, path)
+        x, position = self._x(self.rows), self.rows.position
+        first, last = np.searchsorted(self.positions, [position.min(), position.max()])
+        steps, mean = slice(max(first - 1, 0), last + 1), np.zeros(len(x))
+        for feature, path in zip(x.T, self._flat("weights")[:, steps].mean(axis=0).T, strict=True):
+            mean += feature * np.interp(position, self.positions[steps], path)
         if self.rows.entity is not None:
             effects = np.append(self._flat("entity_effects").mean(axis=0), 0.0)
             mean += effects[np.maximum(self.rows.entity, -1)]
@@ -80,6 +81,13 @@ class Predictive:
         return self._by_chain(
             lambda piece: piece.outcome if of == "outcome" else piece.distribution.mean()
         )
+
+    def outcomes_in_pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few rows at a time, with the (draw, row) part of `draws("outcome")` for them."""
+        for piece in self._pieces(joint=True):
+            is_asked = piece.rows < len(self.rows.x)
+            if is_asked.any():
+                yield piece.rows[is_asked], piece.outcome[:, is_asked]
 
     def pointwise_log_density(self, y: np.ndarray) -> np.ndarray:
         """Return the (chain, draw, row) log likelihood of `y`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,10 @@ class PredictionMethods:
         the right spread. Classes are drawn as positions in `classes_`.
         """
         return self._by_row(self._predictive(X).draws(of))
+
+    def iter_draws(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield `predict_draws(X)` in pieces: some rows' positions, and their (draw, row) draws."""
+        return self._predictive(X).outcomes_in_pieces()
 
     def log_predictive_density(self, X: Any, y: Any) -> np.ndarray:
         """Return the log of the predictive density, or probability, of each row's outcome."""

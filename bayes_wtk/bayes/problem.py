@@ -11,10 +11,11 @@ import numpy as np
 from bayes_wtk.bayes.densities import TAU, Walk
 from bayes_wtk.bayes.families import Family, class_contrasts
 from bayes_wtk.bayes.likelihoods import Outcomes
+from bayes_wtk.data.work import check_memory
 from bayes_wtk.statespace.rows import PaddedRows, pad_steps, predictor
 
 MAX_STATIC_WEIGHTS = 3_000
-MAX_RECURSION_NUMBERS = 100_000_000
+_COPIES_OF_RECURSION = 10
 _RESOLUTION = 2.0**-28
 
 
@@ -101,6 +102,11 @@ def make_problem(
     n_entities = 0 if entity is None else entity.max() + 1
     static_scale = np.concatenate([initial_scale[k:], np.zeros(n_entities)])
     _check_size(len(gaps) + 1, n_outputs * k, n_outputs * len(static_scale))
+    check_memory(
+        len(y) * (3 * len(x) + 4 * n_outputs**2),
+        f"{len(y):,} rows of {len(x)} features" + f" and {n_classes} classes" * (n_classes > 2),
+        "Merge rare classes or categories, or fit a sample of the rows.",
+    )
 
     extras = [(y, 0.0), (trials, 1.0), (offset, 0.0), (entity, 0.0)]
     given = [*x, *(column for column, _ in extras if column is not None)]
@@ -153,9 +159,8 @@ def _check_size(n_steps: int, n_drifting: int, n_static: int) -> None:
             f"The model has {n_static:,} static weights and entity effects, and the limit is "
             f"{MAX_STATIC_WEIGHTS:,}. Group the entities, or use a penalized estimator."
         )
-    numbers = n_steps * n_drifting * (n_drifting + n_static)
-    if numbers > MAX_RECURSION_NUMBERS:
-        raise ValueError(
-            f"{n_steps:,} steps with {n_drifting} drifting and {n_static} static weights need "
-            f"about {numbers * 8e-8:,.0f} GB. Make more weights static, or use coarser times."
-        )
+    check_memory(
+        _COPIES_OF_RECURSION * n_steps * n_drifting * (n_drifting + n_static),
+        f"{n_steps:,} steps with {n_drifting} drifting and {n_static} static weights",
+        "Make more weights static, or use coarser times.",
+    )

@@ -15,14 +15,13 @@ import nutpie
 import xarray as xr
 from nutpie.compiled_pyfunc import from_pyfunc
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from bayes_wtk.bayes.convergence import MAX_RHAT, MIN_ESS, Convergence
 from bayes_wtk.bayes.problem import Problem
+from bayes_wtk.bayes.settings import Settings
 from bayes_wtk.bayes.target import Target
-from bayes_wtk.data.estimator import estimator_parameters
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
@@ -36,40 +35,6 @@ _STATS = {name: name for name in ("diverging", "energy", "step_size", "n_steps")
     "maxdepth_reached": "reached_max_treedepth",
     "mean_tree_accept": "acceptance_rate",
 }
-
-
-class Settings(NamedTuple):
-    draws: int
-    tune: int
-    chains: int
-    seed: int
-    n_jobs: int | None
-
-
-@estimator_parameters
-class SamplerParameters:
-    """The sampler's part of an estimator.
-
-    Parameters
-    ----------
-    draws, tune : the kept and the warm-up iterations of each of the `chains`.
-    random_state : a seed gives the same draws whatever `n_jobs` is.
-    n_jobs : how many chains run at once; None uses every core.
-    """
-
-    draws: int = 1000
-    tune: int = 300
-    chains: int = 4
-    random_state: Any = None
-    n_jobs: int | None = None
-
-    def _settings(self) -> Settings:
-        for name, least in (("draws", 8), ("tune", 10), ("chains", 1)):
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-        seed = make_seed(self.random_state)
-        return Settings(int(self.draws), int(self.tune), int(self.chains), seed, self.n_jobs)
 
 
 class Sample(NamedTuple):
@@ -86,13 +51,6 @@ class Sample(NamedTuple):
         )
         groups = {"/": about, "posterior": posterior, "sample_stats": self.stats}
         return xr.DataTree.from_dict({**groups, "observed_data": observed})
-
-
-def make_seed(random_state: Any) -> int:
-    """Return an integer seed from a seed, a Generator, a RandomState or None."""
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sample:

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from bayes_wtk.bayes.densities import TAU
 from bayes_wtk.bayes.families import FAMILIES, class_contrasts
 from bayes_wtk.bayes.problem import ScalePrior, make_problem
-from bayes_wtk.bayes.sampling import SamplerParameters, Settings, sample
+from bayes_wtk.bayes.sampling import sample
+from bayes_wtk.bayes.settings import SamplerParameters, Settings
 from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
 from bayes_wtk.data.estimator import estimator_parameters, series_classes
 from bayes_wtk.data.series import as_collection, as_equal_length, deviation
@@ -98,7 +99,7 @@ class SeriesLogit(LikeliestClassMixin, SamplerParameters, BaseEstimator):
             distribution, arguments = self._family.observe(
                 intercept + features @ coefficients, None
             )
-            distribution("y", **arguments, observed=codes, dims="row")
+            getattr(pm, distribution)("y", **arguments, observed=codes, dims="row")
         return model
 
     def __sklearn_tags__(self) -> Tags:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -12,9 +12,11 @@ from bayes_wtk.bayes.densities import NOISE, SHAPE, TAU
 from bayes_wtk.bayes.families import Family
 from bayes_wtk.bayes.priors import Fixed, Prior, floor_and_median, resolve
 from bayes_wtk.bayes.problem import Problem, ScalePrior, make_problem
-from bayes_wtk.bayes.sampling import Sample
 from bayes_wtk.data.design import Design, TrainingRows
 from bayes_wtk.data.series import deviation
+
+if TYPE_CHECKING:
+    from bayes_wtk.bayes.sampling import Sample
 
 _SLOTS = {"entity_scale": TAU, "noise_scale": NOISE, "nu": SHAPE, "dispersion": SHAPE}
 # In units of the target. Without it an exact fit would send the noise scale to zero.

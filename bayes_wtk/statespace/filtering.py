@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from bayes_wtk.statespace.lanes import kernel
+from bayes_wtk.statespace.lanes import inlined, kernel
 
 
 def compress(rows: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,15 +73,23 @@ def draw_states(
     p = mean.shape[1]
     states, root = np.empty(z.shape), np.zeros((p, p))
     for n, d in enumerate(chosen):
+        if n == 0 or d != chosen[n - 1]:
+            _factor(covariance[d], root)
         for i in range(p):
             states[n, i] = mean[d, i]
             for j in range(i + 1):
-                rest = covariance[d, i, j]
-                for earlier in range(j):
-                    rest -= root[i, earlier] * root[j, earlier]
-                if i == j:
-                    root[i, i] = math.sqrt(max(rest, 0.0))
-                else:
-                    root[i, j] = rest / root[j, j] if root[j, j] > 0 else 0.0
                 states[n, i] += root[i, j] * z[n, j]
     return states
+
+
+@inlined
+def _factor(covariance: np.ndarray, root: np.ndarray) -> None:
+    for i in range(len(root)):
+        for j in range(i + 1):
+            rest = covariance[i, j]
+            for earlier in range(j):
+                rest -= root[i, earlier] * root[j, earlier]
+            if i == j:
+                root[i, i] = math.sqrt(max(rest, 0.0))
+            else:
+                root[i, j] = rest / root[j, j] if root[j, j] > 0 else 0.0

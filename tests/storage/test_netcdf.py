@@ -28,9 +28,9 @@ import numpy as np
 import bayes_wtk as bw
 from tests.storage.saved_models import outputs
 
-for path in sorted(Path(sys.argv[1]).glob("*.nc"), key=lambda path: "posterior" in path.stem):
+for path in sorted(Path(sys.argv[1]).glob("*.nc"), key=lambda path: path.stem.endswith("_posterior")):
     np.savez(path.with_suffix(".npz"), **outputs(bw.load(path)))
-    assert "posterior" in path.stem or "pymc" not in sys.modules, path
+    assert path.stem.endswith("_posterior") or "pymc" not in sys.modules, path
 """
 
 
@@ -52,7 +52,7 @@ def test_every_setting_and_fitted_attribute_comes_back(saved, case):
     assert_same(copy.deepcopy(fitted(case)), bw.load(saved / f"{case}.nc"))
 
 
-def test_a_new_process_says_the_same_and_loads_pymc_only_for_posteriors(saved):
+def test_a_new_process_says_the_same_and_loads_pymc_only_for_series_posteriors(saved):
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, saved], check=True, cwd=root)
     for case in recipes():
