@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bayes_wtk as bw
 from bayes_wtk.cli.defaults import has_season, has_trend
-from bayes_wtk.cli.future import far_outside, feature_ranges, next_rows, planned_columns
+from bayes_wtk.cli.future import far_outside, feature_ranges, next_rows
 from bayes_wtk.cli.methods import series_methods, table_methods
 from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, drafts, with_unlogged
 from bayes_wtk.cli.roles import Task
@@ -160,7 +160,7 @@ def _future(task: Task, design: Design, horizon: int | None) -> pd.DataFrame | N
         if horizon is not None:
             raise ValueError("--horizon: the table already ends in rows to forecast.")
         return task.future
-    if horizon is None and planned_columns(design):
+    if horizon is None and design.planned:
         return None
     return next_rows(design, horizon, "rows at the end of the table, with an empty target")
 

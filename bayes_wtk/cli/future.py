@@ -45,7 +45,7 @@ def text_labels(design: Design) -> list[str]:
 
 def next_rows(design: Design, horizon: int | None, source: str) -> pd.DataFrame:
     """Return the next steps' rows. `source` is where a user gives those that need more."""
-    if planned := planned_columns(design):
+    if planned := design.planned:
         raise ValueError(
             f"A forecast takes future values of {listed(planned)}, so it needs {source}, and no "
             "--horizon."
@@ -72,11 +72,6 @@ def far_outside(X: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> list[
                 f"{write(values[beyond.idxmax()])}."
             )
     return sentences
-
-
-def planned_columns(design: Design) -> list[str]:
-    """Return the columns whose future values only the user can give."""
-    return [name for name in design.columns if name not in (design.roles.time, design.roles.entity)]
 
 
 def not_ahead(X: pd.DataFrame, design: Design) -> list[str]:

@@ -251,10 +251,15 @@ class Design:
         recursion.rows.x[:, last] = (made - self.center[last]) / self.scale[last]
         return recursion
 
+    @property
+    def planned(self) -> list[str]:
+        """The columns whose future values only the user can give."""
+        return [name for name in self.columns if name not in (self.roles.time, self.roles.entity)]
+
     def future(self, horizon: int) -> pd.DataFrame:
         """Return the rows of the next `horizon` steps, if time and entity are all they need."""
         roles, times = self.roles, self.grid.future(horizon)
-        if needed := [name for name in self.columns if name not in (roles.time, roles.entity)]:
+        if needed := self.planned:
             raise ValueError(
                 f"A forecast needs future values of {needed}: pass the future rows, not a horizon."
             )

@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from bayes_wtk.data.columns import Column, as_frame, distinct_labels, finite_numbers, label_codes
 from bayes_wtk.data.contract import check_same_order
 from bayes_wtk.data.design import Design, Rows, TrainingRows, time_values
-from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.lags import Lags, lag_orders
 from bayes_wtk.data.parameters import check_parameters
 from bayes_wtk.data.time_terms import Season
 from bayes_wtk.data.timegrid import parse_times
 
 MAX_CLASSES = 50
+COUNT_FAMILIES = ("poisson", "negative_binomial")
 
 
 @dataclass_transform(eq_default=False, kw_only_default=True)
@@ -99,14 +100,13 @@ class TableEstimator(BaseEstimator):
         self.design_, training = Design.fit(
             frame,
             time=self.time,
-            static=self.static,
             entity=self.entity,
             exposure=self.exposure,
             season=self.season,
             drifting_season=self.drifting_season,
             trend=self.trend,
             lags=self._lags(target, options.get("trials")),
-            **options,
+            **{"static": self.static, **options},
         )
         note_columns(self, X)
         self.n_left_out_ = training.n_left_out
@@ -117,9 +117,9 @@ class TableEstimator(BaseEstimator):
         return self.design_.encode(X)
 
     def _lags(self, target: pd.Series, trials: Column | None) -> tuple[Lags, np.ndarray] | None:
-        if self.lags is None or np.array_equal(self.lags, 0):
+        if not lag_orders(self.lags):
             return None
-        is_count = getattr(self, "family", None) in ("poisson", "negative_binomial")
+        is_count = getattr(self, "family", None) in COUNT_FAMILIES
         if is_classifier(self) and trials is None:
             classes, values = class_target(target)
             if len(classes) > 2:

@@ -20,6 +20,19 @@ if TYPE_CHECKING:
 
 MAX_FILLER_ROWS = 1_000_000
 _MAX_LAGS = 100
+_COMMON_GAPS = 0.9
+
+
+def lag_orders(lags: Any) -> tuple[int, ...]:
+    """Return the lags that an estimator's `lags` asks for: none, 1 to that, or the listed ones."""
+    if lags is None or np.array_equal(lags, 0):
+        return ()
+    orders = np.arange(1, min(lags, _MAX_LAGS + 1) + 1) if is_whole(lags) else np.unique(lags)
+    if orders.dtype.kind != "i" or not 1 <= len(orders) <= _MAX_LAGS or orders[0] < 1:
+        raise ValueError(
+            f"lags takes a count up to {_MAX_LAGS}, or whole numbers from 1; got {lags!r}."
+        )
+    return tuple(orders.tolist())
 
 
 class Records(NamedTuple):
@@ -31,16 +44,25 @@ class Records(NamedTuple):
     @classmethod
     def of(cls, entity: np.ndarray | None, position: np.ndarray) -> tuple[Records, np.ndarray]:
         """Return the rows' records, and the one that each row belongs to."""
-        keys, record = np.unique(record_keys(entity, position), return_inverse=True)
+        keys, record = np.unique(_keys(entity, position), return_inverse=True)
         return cls(keys.real.astype(int), keys.imag.copy()), record
 
     def before(
         self, entity: np.ndarray | None, position: np.ndarray, orders: Sequence[int]
     ) -> np.ndarray:
         """Return the (orders, rows) record that each lag refers to, or -1 if there is none."""
-        known, wanted = record_keys(*self), record_keys(entity, position)
+        known, wanted = _keys(*self), _keys(entity, position)
         index = np.searchsorted(known, wanted) - np.array(orders)[:, None]
         return np.where(index >= np.searchsorted(known.real, wanted.real), index, -1)
+
+    @property
+    def cadence(self) -> float:
+        """The time that an entity's next record may take, before a record counts as skipped.
+
+        A fit takes the record before as lag 1 whatever the gap, so a common gap must skip nothing.
+        """
+        gaps = np.diff(self.position)[np.diff(self.entity) == 0]
+        return float(np.quantile(gaps, _COMMON_GAPS, method="lower")) if len(gaps) else np.inf
 
 
 class Recursion(NamedTuple):
@@ -69,15 +91,8 @@ class Lags:
 
     @classmethod
     def empty(cls, lags: Any, is_log: bool) -> Lags:
-        """Return lags 1 to `lags`, or the listed ones, with no history yet."""
-        orders = np.arange(1, min(lags, _MAX_LAGS + 1) + 1) if is_whole(lags) else np.unique(lags)
-        if orders.dtype.kind != "i" or not 1 <= len(orders) <= _MAX_LAGS or orders[0] < 1:
-            raise ValueError(
-                f"lags takes a count up to {_MAX_LAGS}, or whole numbers from 1; got {lags!r}."
-            )
-        return cls(
-            tuple(orders.tolist()), is_log, Records(np.empty(0, int), np.empty(0)), np.empty(0)
-        )
+        """Return the `lag_orders`, with no history yet."""
+        return cls(lag_orders(lags), is_log, Records(np.empty(0, int), np.empty(0)), np.empty(0))
 
     @property
     def features(self) -> list[str]:
@@ -113,7 +128,8 @@ class Lags:
         is_future = (last >= 0) & (rows.position > self.records.position[last])
         records = self._with(entity[is_future], rows.position[is_future])
         previous = records.position[records.before(entity, rows.position, [1])[0]]
-        skipped = np.where(is_future, np.maximum(np.rint(rows.position - previous) - 1, 0), 0)
+        cadence = self.records.cadence
+        skipped = is_future * np.maximum(np.rint((rows.position - previous) / cadence) - 1, 0)
         if skipped.sum() > MAX_FILLER_ROWS:
             raise ValueError(
                 f"These times are too far ahead: the lags up to them need {skipped.sum():,.0f} "
@@ -122,14 +138,14 @@ class Lags:
         copied = np.repeat(np.arange(len(entity)), skipped.astype(int))
         back = np.cumsum(skipped)[copied] - np.arange(len(copied))
         take = np.append(np.arange(len(entity)), copied)
-        position = np.append(rows.position, rows.position[copied] - back)
+        position = np.append(rows.position, rows.position[copied] - back * cadence)
         rows = rows.take(take)._replace(position=position)
 
         entity, is_future = entity[take], is_future[take]
         records = self._with(entity[is_future], position[is_future])
-        is_known = np.isin(record_keys(*records), record_keys(*self.records))
+        is_known = np.isin(_keys(*records), _keys(*self.records))
         unknown = np.append(np.where(is_known, -1, np.cumsum(~is_known) - 1), -1)
-        own = np.searchsorted(record_keys(*records), record_keys(entity, position))
+        own = np.searchsorted(_keys(*records), _keys(entity, position))
         record = np.where(is_future, unknown[own], -1)
         size = np.bincount(record[is_future], rows.sizes[is_future])
         values = np.full(len(unknown), self.values.mean())
@@ -142,7 +158,7 @@ class Lags:
         return Records.of(np.append(known.entity, entity), np.append(known.position, position))[0]
 
 
-def record_keys(entity: np.ndarray | None, position: np.ndarray) -> np.ndarray:
+def _keys(entity: np.ndarray | None, position: np.ndarray) -> np.ndarray:
     """Return complex numbers, which NumPy orders by real part and then by imaginary part."""
     keys = np.empty(len(position), complex)
     keys.real, keys.imag = 0 if entity is None else entity, position

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import RegressorMixin, is_classifier
 
 from bayes_wtk.data.columns import Column
+from bayes_wtk.data.contract import LikeliestClassMixin
 from bayes_wtk.data.design import Design, Roles, Rows
 from bayes_wtk.data.estimator import (
     TableEstimator,
@@ -71,7 +72,7 @@ class LastValue(RegressorMixin, _LastStep):
 
 
 @estimator_parameters
-class LastShares(ClassifierMixin, _LastStep):
+class LastShares(LikeliestClassMixin, _LastStep):
     """Repeats the class shares of the entity's last step, with one more case at the overall."""
 
     def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
@@ -87,6 +88,3 @@ class LastShares(ClassifierMixin, _LastStep):
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         return self._latest(self._encode(X))
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]

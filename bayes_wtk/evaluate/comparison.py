@@ -46,7 +46,12 @@ class Results:
 
     def summary(self) -> pd.DataFrame:
         """Return each method's scores on the held-out data."""
-        return scoreboard(self.held_out)
+        return scoreboard(self.scored)
+
+    @property
+    def scored(self) -> xr.Dataset:
+        """The predictions that `summary` averages."""
+        return self.held_out
 
     @property
     def converged(self) -> bool:
@@ -129,6 +134,11 @@ class TableResults(Results):
             forecast=None if future is None else with_fan(final.predictions),
         )
 
+    @property
+    def scored(self) -> xr.Dataset:
+        """The whole backtest, in which every horizon counts alike."""
+        return self.backtest
+
     @cached_property
     def static(self) -> Any:
         """The static baseline, fitted on every row; None if it refused the data."""
@@ -197,7 +207,7 @@ class SeriesResults(Results):
             test = as_collection(X_test, "X_test")
             held = pd.RangeIndex(len(test))
         check_channels(train, test)
-        classes = class_target(labels)[0]
+        classes = class_target(labels, most=np.inf)[0]
         rows = xr.Dataset(coords={"class": classes})
         if y_test is not None:
             test_labels = as_target(y_test, len(test))
@@ -207,7 +217,7 @@ class SeriesResults(Results):
                     f", and the classes are {', '.join(map(str, classes))}. If the test series "
                     "have no labels, say so (y_test=None, or --unlabelled)."
                 )
-            classes, codes = class_target(pd.concat([labels, test_labels]))
+            classes, codes = class_target(pd.concat([labels, test_labels]), most=np.inf)
             rows = class_outcomes(np.eye(len(classes))[codes[len(labels) :]], classes)
         rows = rows.assign_coords(row=held.to_numpy())
         # Series of one channel go in as a matrix, which any scikit-learn classifier takes.

@@ -36,16 +36,17 @@ def hold_out(
 ) -> Backtest:
     """Backtest from step `first` on. Only the checks that cast doubt on the scores are kept.
 
-    The horizon is by default that of the `future` rows, and grows until the folds leave no gaps.
+    The folds leave no gaps. For that a given horizon takes as many origins as it needs, while the
+    default one, that of the `future` rows, grows.
     """
-    if horizon is None:
-        times = [0] if future is None else parse_times(time_values(future, table.design.roles.time))
-        horizon = min(max(len(set(times)), 1), _MAX_DEFAULT_HORIZON)
-    check_parameters(horizon=horizon)
     slow = [name for name in estimators if samples_at_every_origin(estimators[name], table)]
     n_steps = len(table.design.grid)
     span, origins = n_steps - first, _affordable_origins(table) if slow else MAX_DEFAULT_ORIGINS
-    horizon = min(max(horizon, math.ceil(span / origins)), span)
+    if horizon is None:
+        times = [0] if future is None else parse_times(time_values(future, table.design.roles.time))
+        horizon = max(min(len(set(times)), _MAX_DEFAULT_HORIZON), math.ceil(span / origins))
+    check_parameters(horizon=horizon)
+    horizon, origins = min(horizon, span), max(origins, math.ceil(span / horizon))
     methods = {**estimators, **{name: _shortened(estimators[name]) for name in slow}}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The sampler did not converge", ConvergenceWarning)

@@ -19,13 +19,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_wtk.data.contract import LikeliestClassMixin
 from bayes_wtk.evaluate.scores import crps, pit
 
 type Arrays = dict[str, np.ndarray]
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _SECOND_DIM = {"probability": "class", "bounds": "quantile", "step_bounds": "quantile"}
-_BATCH_ROWS = 2_000
 _MAX_DRAWS = 2_000
 
 
@@ -43,18 +43,22 @@ def class_outcomes(counts: np.ndarray, classes: np.ndarray) -> xr.Dataset:
 
 
 def has_draws(estimator: Any) -> bool:
-    return hasattr(estimator, "predict_draws")
+    return hasattr(estimator, "iter_draws")
 
 
 def predict_classes(estimator: Any, X: Any, classes: np.ndarray) -> Arrays:
     """Return the `probability` of each of `classes`, and the position of the `predicted` one."""
     known = pd.Index(classes).get_indexer
-    predicted = known(estimator.predict(X))
-    probability = np.full((len(predicted), len(classes)), np.nan)
-    if hasattr(estimator, "predict_proba"):
-        probability[:] = 0.0
-        probability[:, known(estimator.classes_)] = estimator.predict_proba(X)
-    return {"probability": probability, "predicted": predicted}
+    if not hasattr(estimator, "predict_proba"):
+        predicted = known(estimator.predict(X))
+        probability = np.full((len(predicted), len(classes)), np.nan)
+        return {"probability": probability, "predicted": predicted}
+    own = estimator.predict_proba(X)
+    probability = np.zeros((len(own), len(classes)))
+    probability[:, known(estimator.classes_)] = own
+    is_likeliest = isinstance(estimator, LikeliestClassMixin)  # spares a second pass
+    labels = estimator.classes_[own.argmax(axis=1)] if is_likeliest else estimator.predict(X)
+    return {"probability": probability, "predicted": known(labels)}
 
 
 def predict_table(estimator: Any, X: pd.DataFrame, rows: xr.Dataset) -> Arrays:
@@ -111,23 +115,22 @@ def step_means(rows: xr.Dataset, name: str) -> xr.DataArray:
 
 
 def _summarize_draws(estimator: Any, X: pd.DataFrame, rows: xr.Dataset) -> Arrays:
-    step = pd.factorize(rows["time"].to_index())[0]
-    # Batches of whole steps: the draws are joint within a call, as a step's mean needs.
-    # With lags, each row also depends on those before it.
-    size = _BATCH_ROWS if estimator.design_.lags is None else len(step)
-    batch, parts = np.searchsorted(step, step) // size, []
-    for label in np.unique(batch):
-        own = np.flatnonzero(batch == label)
-        draws = estimator.predict_draws(X.iloc[own]).values.reshape(-1, len(own))
+    step, times = pd.factorize(rows["time"].to_index())
+    parts: list[Arrays] = []
+    totals = np.empty(0)
+    for own, draws in estimator.iter_draws(X):
         draws = draws[:: max(1, len(draws) // _MAX_DRAWS)]
-        _, firsts, place = np.unique(step[own], return_index=True, return_inverse=True)
-        trials = np.add.reduceat(rows["trials"].values[own], firsts)
-        part = {"bounds": _quantiles(draws)}
-        part["step_bounds"] = _quantiles(np.add.reduceat(draws, firsts, axis=1) / trials)[place]
+        totals = totals if parts else np.zeros((len(times), len(draws)))
+        firsts = np.flatnonzero(np.diff(step[own], prepend=-1))
+        totals[step[own[firsts]]] += np.add.reduceat(draws, firsts, axis=1).T
+        parts.append({"row": own, "bounds": _quantiles(draws)})
         if "observed" in rows:
-            part |= draw_scores(draws, rows["observed"].values[own])
-        parts.append(part)
-    return concatenate(parts)
+            parts[-1] |= draw_scores(draws, rows["observed"].values[own])
+    found = concatenate(parts)
+    order, means = np.argsort(found.pop("row")), totals.T / np.bincount(step, rows["trials"].values)
+    return {name: own[order] for name, own in found.items()} | {
+        "step_bounds": _quantiles(means)[step]
+    }
 
 
 def _quantiles(draws: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from bayes_wtk.data.design import Design
-from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.lags import lag_orders
 from bayes_wtk.evaluate.folds import Folds
 from bayes_wtk.evaluate.predictions import Arrays, has_draws, predict_table
 from bayes_wtk.evaluate.timed_table import TimedTable
@@ -55,23 +55,26 @@ def samples_at_every_origin(estimator: Any, table: TimedTable, window: int | Non
         return False
     if window is not None or not hasattr(estimator, "advance"):
         return True
-    from bayes_wtk.bayes.forecaster import can_filter  # only posteriors need PyMC
+    from bayes_wtk.bayes.forecaster import can_filter  # slow to import; only posteriors need it
 
     terms = {"season": estimator.season, "trend": estimator.trend, "entity": estimator.entity}
     design = Design.fit(table.X, **vars(table.design.roles) | terms)[0]
-    n_lags = len(Lags.empty(estimator.lags, False).orders) if np.any(estimator.lags) else 0
+    n_lags = len(lag_orders(estimator.lags))
     n_entities = 0 if design.entities is None else len(design.entities)
     return not can_filter(estimator.family, len(design.features) + n_lags + n_entities)
 
 
 def _updated(fitted: Any, table: TimedTable, folds: Folds, known: int, cut: int) -> Any:
     """Return `fitted`, which knows the steps before `known`, at `cut`; None asks for a full fit."""
-    if hasattr(fitted, "advance") and folds.window is None:
-        return fitted.advance(*table.between(known, cut))
+    can_advance = hasattr(fitted, "advance") and folds.window is None
+    if can_advance and (moved := fitted.advance(*table.between(known, cut))) is not None:
+        return moved
     tuned = {name: getattr(fitted, f"{name}_") for name in _TUNED if hasattr(fitted, f"{name}_")}
     if not tuned:
         return None
     try:
-        return clone(fitted).set_params(**tuned).fit(*table.between(folds.start(cut), cut))
+        refitted = clone(fitted).set_params(**tuned).fit(*table.between(folds.start(cut), cut))
     except ValueError:  # a tuned feature is gone, as when a category leaves the window
         return None
+    is_alike = np.array_equal(refitted.design_.spread > 0, fitted.design_.spread > 0)
+    return refitted if is_alike else None  # otherwise a feature is new, and has no tuning

@@ -84,14 +84,6 @@ def scoreboard(held_out: xr.Dataset, by: str | None = None) -> pd.DataFrame:
     return board.dropna(axis="columns", how="all")
 
 
-def coverage(held_out: xr.Dataset) -> pd.DataFrame:
-    """Return the share of outcomes that each method's 50% and 90% intervals held."""
-    shares = {
-        prob: _interval_scores(held_out, prob)[0].mean("row", skipna=False) for prob in (0.5, 0.9)
-    }
-    return pd.DataFrame(shares, held_out.indexes["model"].rename("method"))
-
-
 def differences(
     held_out: xr.Dataset, score: str | None = None, reference: str | None = None
 ) -> pd.DataFrame:

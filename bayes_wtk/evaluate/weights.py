@@ -11,8 +11,7 @@ import xarray as xr
 from sklearn.base import is_classifier
 
 from bayes_wtk.data.design import INTERCEPT, Design
-
-COUNT_FAMILIES = ("poisson", "negative_binomial")
+from bayes_wtk.data.estimator import COUNT_FAMILIES
 
 
 def link(estimator: Any) -> str:

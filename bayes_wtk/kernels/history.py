@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import gen_batches
 
-from bayes_wtk.data.contract import LikeliestClassMixin, fresh_fit
+from bayes_wtk.data.columns import label_codes
+from bayes_wtk.data.contract import LikeliestClassMixin, check_same_order, fresh_fit
 from bayes_wtk.data.design import Rows, TrainingRows
 from bayes_wtk.data.estimator import (
     TableEstimator,
+    as_target,
     class_target,
     count_target,
     estimator_parameters,
     numeric_target,
 )
-from bayes_wtk.data.lags import Lags
+from bayes_wtk.data.lags import lag_orders
 from bayes_wtk.data.series import deviation
 from bayes_wtk.data.work import check_memory, progress
 from bayes_wtk.kernels.calibration import fit_sharpness, held_out_scores, within
@@ -36,6 +40,7 @@ MAX_HISTORY = 1000
 _GAMMAS = tuple(product((0.02, 0.2), (0.1, 0.6)))
 _PENALTIES = (3.0, 0.3, 30.0)
 _TUNING_ROWS = 2000
+_STALE_SHARE = 0.05
 _ROWS_PER_CHUNK = 4000
 
 
@@ -48,6 +53,29 @@ class _KreinHistory(TableEstimator):
     random_state: int | None = 0
     n_jobs: int | None = None
 
+    def advance(self, X: Any, y: Any) -> Self | None:
+        """Return a copy whose histories hold these later rows too, or None if a refit is due.
+
+        The machine stays as it is. A refit is due once the steps have grown by a twentieth, or the
+        rows bring a new entity or class.
+        """
+        check_same_order(X, y)
+        rows = self._encode(X)
+        if rows.position.min() <= self.panel_.position.max():
+            raise ValueError("advance takes rows that are later than all rows so far.")
+        target = self._history_target(rows, as_target(y, len(rows.x)))
+        if not np.isfinite(target).all() or (_entities(rows) < 0).any():
+            return None
+        later = Panel.of(_entities(rows), rows.position, np.hstack([self._features(rows), target]))
+        moved = copy.copy(self)
+        moved.panel_ = self.panel_.extended(later[0])
+        n_steps = len(np.unique(moved.panel_.position))
+        return moved if n_steps <= (1 + _STALE_SHARE) * len(self.design_.grid) else None
+
+    def _history_target(self, rows: Rows, target: pd.Series) -> np.ndarray:
+        """Return the (rows, targets) that histories hold; NaN where the fit cannot express one."""
+        raise NotImplementedError
+
     def _new_machine(self, C: float) -> Any:
         raise NotImplementedError
 
@@ -59,9 +87,7 @@ class _KreinHistory(TableEstimator):
         raise NotImplementedError
 
     def _fit_panel(self, rows: Rows, target: np.ndarray) -> Cases:
-        has_lags = self.lags is not None and not np.array_equal(self.lags, 0)
-        orders = Lags.empty(self.lags, False).orders if has_lags else ()
-        self.history_ = int(max([self.history, *orders]))
+        self.history_ = int(max([self.history, *lag_orders(self.lags)]))
         if self.history_ > MAX_HISTORY:
             raise ValueError(f"A history of {self.history_} steps passes the limit, {MAX_HISTORY}.")
         features = self._features(rows)
@@ -208,14 +234,13 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
     @single_blas_thread
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to a table with a time column."""
-        training, series = self._fit_design(X, y)
+        training, series = self._fit_design(X, y, static=None)
         values, exposure = numeric_target(series), training.rows.exposure
         is_count = exposure is not None or (values.min() >= 0 and not (values % 1).any())
-        # The root evens out a rate's variance, so that outbreaks do not swamp the quiet steps.
-        level = values if exposure is None else np.sqrt(count_target(series) / exposure)
+        level = _root_rate(series, exposure)
         self.center_, self.scale_ = level.mean(), 2 * float(deviation(level))
         self._floor = -self.center_ / self.scale_ if is_count else -np.inf
-        target = (level[:, None] - self.center_) / self.scale_
+        target = self._history_target(training.rows, series)
         cases = self._fit_panel(training.rows, target)
         latest = cases.latest
         self.persistence_ = float(np.clip(np.linalg.lstsq(latest, target)[0].item(), 0, 1))
@@ -235,6 +260,9 @@ class KreinHistoryRegressor(RegressorMixin, _KreinHistory):
         rows = self._encode(X)
         level = self._level(self._predict_rows(rows))
         return level if rows.exposure is None else self._inflation * level**2 * rows.exposure
+
+    def _history_target(self, rows: Rows, target: pd.Series) -> np.ndarray:
+        return (_root_rate(target, rows.exposure)[:, None] - self.center_) / self.scale_
 
     def _level(self, expected: np.ndarray) -> np.ndarray:
         level = self.scale_ * expected[:, 0] + self.center_
@@ -268,11 +296,10 @@ class KreinHistoryClassifier(LikeliestClassMixin, _KreinHistory):
         """Fit to a table with a time column."""
         if self.exposure is not None:
             raise ValueError("exposure is for counts. Use KreinHistoryRegressor, or drop it.")
-        training, series = self._fit_design(X, y)
+        training, series = self._fit_design(X, y, static=None)
         self.classes_, codes = class_target(series)
-        indicators = np.eye(len(self.classes_))[codes]
-        self._shares = indicators.mean(axis=0)
-        target = indicators - self._shares
+        self._shares = np.bincount(codes) / len(codes)
+        target = self._history_target(training.rows, series)
         cases = self._fit_panel(training.rows, target)
         kernel, landmarks = self._fit_machine(training, cases, target, codes)
         scores, held_out = held_out_scores(self.machine_, kernel, codes, landmarks)
@@ -286,6 +313,10 @@ class KreinHistoryClassifier(LikeliestClassMixin, _KreinHistory):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) probabilities at any time: seen, in a gap, or future."""
         return np.clip(self._predict_rows(self._encode(X)) + self._shares, 0, 1)
+
+    def _history_target(self, rows: Rows, target: pd.Series) -> np.ndarray:
+        codes = label_codes(target, pd.Index(self.classes_))[:, None]
+        return np.where(codes < 0, np.nan, (codes == np.arange(len(self.classes_))) - self._shares)
 
     def _new_machine(self, C: float) -> KreinSVC:
         return KreinSVC(C)
@@ -301,6 +332,13 @@ class KreinHistoryClassifier(LikeliestClassMixin, _KreinHistory):
         slopes, intercepts = self._logits
         logits = self.machine_.class_scores(kernel) @ slopes + intercepts
         return softmax(logits, axis=1) - self._shares
+
+
+def _root_rate(target: pd.Series, exposure: np.ndarray | None) -> np.ndarray:
+    """The root evens out a rate's variance, so that outbreaks do not swamp the quiet steps."""
+    if exposure is None:
+        return numeric_target(target)
+    return np.sqrt(count_target(target) / np.where(exposure > 0, exposure, np.nan))
 
 
 def _logistic_map(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

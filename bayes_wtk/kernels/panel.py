@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
-from bayes_wtk.data.lags import record_keys
+from bayes_wtk.data.lags import Records
 from bayes_wtk.data.work import check_memory, progress
 
 # Rows this many steps past the last record are forecast as if they were just this far.
@@ -38,8 +38,17 @@ class Panel:
         cls, entity: np.ndarray, position: np.ndarray, values: np.ndarray
     ) -> tuple[Panel, np.ndarray]:
         """Return the panel of these rows, and each row's record."""
-        keys, record = np.unique(record_keys(entity, position), return_inverse=True)
-        return cls(keys.real.astype(int), keys.imag.copy(), _means(values, record)), record
+        records, record = Records.of(entity, position)
+        return cls(*records, _means(values, record)), record
+
+    @property
+    def records(self) -> Records:
+        return Records(self.entity, self.position)
+
+    def extended(self, later: Panel) -> Panel:
+        """Return the panel with the records of `later` too."""
+        entity, position = map(np.concatenate, zip(self.records, later.records, strict=True))
+        return Panel.of(entity, position, np.vstack([self.values, later.values]))[0]
 
     def histories(self, entity: np.ndarray, position: np.ndarray, length: int) -> np.ndarray:
         """Return the (queries, channels, length) records strictly before each position.
@@ -51,19 +60,9 @@ class Panel:
             f"{len(entity):,} histories of {length:,} steps and {self.values.shape[1]:,} columns",
             "Shorten the history, or use fewer columns or rows.",
         )
-        stop = np.searchsorted(
-            record_keys(self.entity, self.position), record_keys(entity, position)
-        )
-        records = stop[:, None] + np.arange(-length, 0)
-        exists = records >= np.searchsorted(self.entity, entity)[:, None]
-        values = self.values[np.maximum(records, 0)] * exists[..., None]
+        records = self.records.before(entity, position, range(length, 0, -1)).T
+        values = self.values[records] * (records >= 0)[..., None]
         return np.ascontiguousarray(values.transpose(0, 2, 1))
-
-    @property
-    def cadence(self) -> float:
-        """The usual time between two records of one entity."""
-        gaps = np.diff(self.position)[np.diff(self.entity) == 0]
-        return float(np.median(gaps)) if len(gaps) else np.inf
 
     def unroll(self, queries: Panel, length: int, predict: Predictor, fill: Filler) -> np.ndarray:
         """Return the histories of `queries`, whose values are features only.
@@ -73,24 +72,27 @@ class Panel:
         too, as record -1, with the features `fill(latest features, position)`.
         """
         histories = self.histories(queries.entity, queries.position, length)
-        origin, cadence = self.position.max(), self.cadence
+        origin, cadence = self.position.max(), self.records.cadence
         future = np.flatnonzero(queries.position > origin)
         _, first, counts = np.unique(queries.entity[future], return_index=True, return_counts=True)
         head, stop = future[first], future[first] + counts
         current, now = histories[head], np.full(len(head), origin)
         for _ in progress(count(), "Steps ahead"):
-            if not len(head):
-                break
             now = np.maximum(now, queries.position[head] - _MAX_SKIPPED * cadence)
             is_due = queries.position[head] - now < 1.5 * cadence
             histories[head[is_due]] = current[is_due]
+            goes_on = head + is_due < stop  # the last query's own target is not needed
+            if not goes_on.any():
+                break
+            head, stop, current, now, is_due = (
+                part[goes_on] for part in (head, stop, current, now, is_due)
+            )
             now = np.where(is_due, queries.position[head], now + cadence)
             filled = fill(current[:, : queries.values.shape[1], -1], now)
             features = np.where(is_due[:, None], queries.values[head], filled)
             record = np.hstack([features, predict(np.where(is_due, head, -1), features, current)])
             current = np.concatenate([current[:, :, 1:], record[:, :, None]], axis=2)
             head = head + is_due
-            head, stop, current, now = (part[head < stop] for part in (head, stop, current, now))
         return histories
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from bayes_wtk.data.atomic import FilePath
 from bayes_wtk.data.estimator import TableEstimator
 from bayes_wtk.evaluate.comparison import SeriesResults
 from bayes_wtk.evaluate.fitting import by_name
+from bayes_wtk.evaluate.review import Review
 from bayes_wtk.report.files import write_text
 from bayes_wtk.report.page import Finding
-from bayes_wtk.report.review import Review
 from bayes_wtk.report.series_page import series_findings, series_page
 from bayes_wtk.report.table_findings import table_findings
 from bayes_wtk.report.table_page import table_page
@@ -22,11 +23,15 @@ class TableComparison(Review):
 
     def findings(self) -> list[Finding]:
         """Return the page's opening statements."""
+        return list(self._findings)
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
         return table_findings(self)
 
     def to_html(self, path: FilePath, title: str | None = None, notes: Sequence[str] = ()) -> None:
         """Write one self-contained page. `notes` are sentences about the data, shown on top."""
-        write_text(path, table_page(self, title, notes))
+        write_text(path, table_page(self, self.findings(), title, notes))
 
 
 class SeriesComparison(SeriesResults):
@@ -51,7 +56,8 @@ def compare(
 
     test_from : the first time to hold out. By default the last quarter of the steps, at most 50.
     future : rows without a target, to forecast.
-    horizon : how far the backtest looks ahead. By default as far as `future`, up to 12 steps.
+    horizon : how far the backtest looks ahead. By default as far as `future`, up to 12 steps; but
+        a posterior that needs sampling at each origin gets 2 to 10 origins, and a horizon to match.
 
     Series classifiers are fitted once. They take:
 

@@ -9,9 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from bayes_wtk.evaluate.baselines import NAIVE
+from bayes_wtk.evaluate.predictions import has_draws
+from bayes_wtk.evaluate.review import Review
 from bayes_wtk.report.page import Block, Image, Images, Section, Table
 from bayes_wtk.report.prediction_figures import plot_calibration, plot_forecast
-from bayes_wtk.report.review import Review
 from bayes_wtk.report.score_figures import plot_scores
 from bayes_wtk.report.sections import class_images, score_table
 from bayes_wtk.report.style import count, write_percent, write_range, write_time
@@ -37,7 +38,7 @@ def forecast_section(results: Review) -> Section:
         else:
             labels, shares = own["class"].values[own["predicted"]], own["probability"].max("class")
             shown[name] = [f"{k} ({p:.0%})" for k, p in zip(labels, shares.values, strict=True)]
-        if "bounds" in own and hasattr(fit, "predict_draws"):
+        if "bounds" in own and has_draws(fit):
             bounds = own["bounds"].values[:, [0, -1]]
             shown[f"{name}: 90% interval"] = [write_range(*pair) for pair in bounds]
     table = Table(shown, n_text_columns).shortened()
@@ -45,23 +46,21 @@ def forecast_section(results: Review) -> Section:
 
 
 def backtest_section(results: Review) -> Section:
-    held_out, fits = results.held_out, results.estimators
+    scored, fits = results.scored, results.estimators
     images = []
-    if len(np.unique(held_out["time"])) > 1:
-        images.append(Image.of(plot_scores(held_out), "Each method's score over time"))
-    if "class" in held_out.coords:
+    if len(np.unique(scored["time"])) > 1:
+        images.append(Image.of(plot_scores(scored), "Each method's score over time"))
+    if "class" in scored.coords:
         images += class_images(results).images
-    elif "pit" in held_out and held_out["pit"].notnull().any():
-        images.append(Image.of(plot_calibration(held_out), "Calibration of each method"))
-    if (
-        results.backtest["horizon"].max() > 1
-        and len(np.unique(results.backtest["origin"])) >= _FEW_ORIGINS
-    ):
-        figure = plot_scores(results.backtest, by="horizon")
+    elif "pit" in scored and scored["pit"].notnull().any():
+        images.append(Image.of(plot_calibration(scored), "Calibration of each method"))
+    if scored["horizon"].max() > 1 and len(np.unique(scored["origin"])) >= _FEW_ORIGINS:
+        figure = plot_scores(scored, by="horizon")
         images.append(Image.of(figure, "Each method's score by steps ahead"))
-    seen = {name: _what_it_had(fits.get(name), name) for name in held_out["model"].values}
+    seen = {name: _what_it_had(fits.get(name), name) for name in scored["model"].values}
     inputs = pd.DataFrame(seen.items(), columns=["method", "what it had for a held-out row"])
-    blocks = [_rules(results), score_table(results), *_fan(results, held_out), Images(images)]
+    fan = _fan(results, results.held_out)
+    blocks = [_rules(results), score_table(results), *fan, Images(images)]
     return Section("Backtest", [*blocks, Table(inputs, 2, folded_under="What each method had")])
 
 

@@ -15,7 +15,7 @@ _N_STRETCHES = 8
 def plot_scores(backtest: xr.Dataset, by: str = "time", score: str | None = None) -> Figure:
     """Draw a score by "time" or "horizon": by default the MAE, or for classes the log loss.
 
-    `backtest` is what `backtest` returns, or a comparison's `held_out`. Over many steps, a point
+    `backtest` is what `backtest` returns, or a comparison's `backtest`. Over many steps, a point
     is the mean of its neighbours.
     """
     board = scoreboard(backtest, by=by)

@@ -32,13 +32,13 @@ def written_scores(results: Results) -> pd.DataFrame:
 
 
 def score_table(results: Results) -> Table:
-    board, best = written_scores(results), lead(results.held_out)
+    board, best = written_scores(results), lead(results.scored)
     return Table(board, marked=[best is not None and name == best.best for name in board["method"]])
 
 
 def lead_finding(results: Results, topic: str, where: str) -> Finding:
     """Say which method scored best `where`, and whether its lead is more than chance."""
-    board, best = written_scores(results).set_index("method"), lead(results.held_out)
+    board, best = written_scores(results).set_index("method"), lead(results.scored)
     if best is None:
         name, scores = board.index[0], board.iloc[0]
         return Finding(topic, f"{where}, {name} had {scores.index[0]} {scores.iloc[0]}.")
@@ -83,7 +83,7 @@ def trust_findings(results: Results) -> list[Finding]:
 
 def class_images(results: Results) -> Images:
     """Return the calibration of all methods, and the confusion of the best."""
-    held_out, best = results.held_out, lead(results.held_out)
+    held_out, best = results.scored, lead(results.scored)
     method = next(iter(results.estimators)) if best is None else best.best
     images = [Image.of(plot_confusion(held_out, method), f"Confusion matrix of {method}")]
     if held_out["probability"].notnull().any():

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayes_wtk.data.design import INTERCEPT
+from bayes_wtk.evaluate.agreement import main_changes
 from bayes_wtk.evaluate.baselines import STATIC
 from bayes_wtk.evaluate.checks import Doubt, leaking_features
+from bayes_wtk.evaluate.review import SURE, Review
 from bayes_wtk.evaluate.scoreboard import differences
 from bayes_wtk.evaluate.weights import link, weight_path
-from bayes_wtk.report.agreement import main_changes
 from bayes_wtk.report.page import Finding
-from bayes_wtk.report.review import SURE, Review
 from bayes_wtk.report.sections import lead_finding, trust_findings
 from bayes_wtk.report.style import count, listed, write, write_range, write_time
 from bayes_wtk.report.weight_figures import level_units
@@ -154,7 +154,7 @@ def _doubts(results: Review) -> list[Finding]:
 
 
 def _best_forecast(results: Review) -> Finding:
-    held_out = results.held_out
+    held_out = results.scored
     n_steps = len(results.table.design.grid) - results.origin
     steps = "step" if n_steps == 1 else count(n_steps, "step")
     lead = lead_finding(results, "Best forecast", f"In a backtest on the last {steps}")
@@ -176,8 +176,10 @@ def _coverage(results: Review) -> list[Finding]:
     if not names:
         return []
     name, share = names[0], shares[names[0]]
-    n_rows = int(results.held_out["bounds"].sel(model=name).notnull().all("quantile").sum())
-    text = f"The 90% intervals of {name} held {round(share * n_rows):,} of {count(n_rows, 'row')}"
+    bounded = results.scored["bounds"].sel(model=name).notnull().all("quantile")
+    n_made, n_rows = int(bounded.sum()), len(np.unique(bounded["row"][bounded.values]))
+    made = count(n_made, "row" if n_made == n_rows else "forecast")
+    text = f"The 90% intervals of {name} held {round(share * n_made):,} of {made}"
     if n_rows < _FEW_ROWS:
         return [Finding("Intervals", f"{text} in the backtest: too few to judge them by.")]
     verdict = "about as they should"

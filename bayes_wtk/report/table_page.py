@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayes_wtk.data.design import Design
+from bayes_wtk.evaluate.review import Review
 from bayes_wtk.report.check_figures import MAX_CHECKED_ROWS, plot_predictive_check, plot_residuals
 from bayes_wtk.report.forecast_sections import backtest_section, forecast_section
-from bayes_wtk.report.page import Image, Images, Section, Table, render
-from bayes_wtk.report.review import Review
+from bayes_wtk.report.page import Finding, Image, Images, Section, Table, render
 from bayes_wtk.report.sections import sampler_section, settings_section
 from bayes_wtk.report.style import count, write_time
-from bayes_wtk.report.table_findings import table_findings
 from bayes_wtk.report.weight_sections import drift_section, weights_section
 
 
-def table_page(results: Review, title: str | None, notes: Sequence[str]) -> str:
+def table_page(
+    results: Review, findings: Sequence[Finding], title: str | None, notes: Sequence[str]
+) -> str:
     design = results.table.design
     first, last = map(write_time, design.grid.labels[[0, -1]])
     fitted = next((fit.design_ for fit in results.weighted.values()), design)
@@ -35,7 +36,7 @@ def table_page(results: Review, title: str | None, notes: Sequence[str]) -> str:
         title or f"Explaining {results.target} over time",
         f"{count(len(results.table.X), 'row')} in {count(len(design.grid), 'time step')}, from "
         f"{first} to {last}. Ranges are 90% intervals.",
-        table_findings(results),
+        findings,
         notes,
         sections,
     )

@@ -16,9 +16,9 @@ from scipy.special import expit
 from bayes_wtk.data.columns import find_name
 from bayes_wtk.data.design import INTERCEPT
 from bayes_wtk.data.time_terms import TimeTerms
+from bayes_wtk.evaluate.agreement import main_changes, outside_band
 from bayes_wtk.evaluate.predictions import QUANTILES
 from bayes_wtk.evaluate.weights import comparable_weights, link, weight_path
-from bayes_wtk.report.agreement import main_changes, outside_band
 from bayes_wtk.report.style import (
     GREY,
     PALETTE,

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_wtk.data.design import INTERCEPT, Design
+from bayes_wtk.evaluate.agreement import longest_run, main_changes, outside_band
+from bayes_wtk.evaluate.review import SURE, Review
 from bayes_wtk.evaluate.weights import link, static_weights
-from bayes_wtk.report.agreement import longest_run, main_changes, outside_band
 from bayes_wtk.report.page import Block, Image, Images, Section, Table
-from bayes_wtk.report.review import SURE, Review
 from bayes_wtk.report.style import WIDE_SIZE, write, write_range, write_time
 from bayes_wtk.report.weight_figures import level_units, plot_season, plot_weights
 

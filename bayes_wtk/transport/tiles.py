@@ -24,7 +24,7 @@ type Tile = Callable[[np.ndarray, np.ndarray, bool], np.ndarray]
 def pairwise(
     tile: Tile, X: np.ndarray, Y: np.ndarray | None, pair_size: int, n_jobs: int | None
 ) -> np.ndarray:
-    """Return the (len(X), len(Y), ...) values of all pairs; a Y of None means X, symmetrically.
+    """Return the (len(X), len(Y)) values of all pairs; a Y of None means X, symmetrically.
 
     `tile(A, B, upper)` gives the values for two slices; with `upper` they are the same slice, and
     it may skip what lies under the diagonal. `pair_size` is the number of costs in one pair. Tiles
@@ -52,19 +52,15 @@ def pairwise(
         )
         for rows, columns in blocks
     )
-    matrix = np.empty(0)
+    matrix = np.empty((len(X), len(others)))
     for values, (rows, columns) in zip(
         progress(results, "Distances", len(blocks)), blocks, strict=True
     ):
-        if matrix.size == 0:
-            matrix = np.empty((len(X), len(others), *values.shape[2:]))
         if Y is None and rows == columns:
-            under = np.tril_indices(len(values), -1)
-            values = values.copy()
-            values[under] = values.swapaxes(0, 1)[under]
+            values = np.triu(values) + np.triu(values, 1).T
         matrix[rows, columns] = values
         if Y is None:
-            matrix[columns, rows] = values.swapaxes(0, 1)
+            matrix[columns, rows] = values.T
     return matrix
 
 

@@ -10,8 +10,8 @@ from numba import njit
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from bayes_wtk.bayes import elementary
 from bayes_wtk import RandomWalkRegressor, make_random_walk
+from bayes_wtk.bayes import elementary
 from bayes_wtk.bayes.densities import NOISE, SHAPE, TAU, whitened, whitened_weights
 from bayes_wtk.bayes.families import FAMILIES
 from bayes_wtk.bayes.marginal_model import lomax_quantile

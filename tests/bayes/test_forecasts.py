@@ -6,7 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from bayes_wtk import Fixed, Prior, RandomWalkClassifier, RandomWalkRegressor, make_random_walk
+from bayes_wtk import (
+    Fixed,
+    PenalizedRegressor,
+    Prior,
+    RandomWalkClassifier,
+    RandomWalkRegressor,
+    make_random_walk,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 QUICK = {"draws": 250, "tune": 150, "chains": 2, "random_state": 0}
@@ -123,3 +130,28 @@ def test_a_refit_is_due_when_the_new_rows_bring_something_new():
     assert model.advance(X[88:].assign(law=1.0), y[88:]) is None
     assert model.advance(X[88:].assign(kind="c"), y[88:]) is None
     assert model.advance(X[88:], y[88:] + 30 * np.resize([1, 1, -1, -1], 8)) is None
+
+
+def test_an_entitys_usual_gap_skips_no_lag():
+    # Each entity comes every fifth step, so its next row has its last target as lag 1.
+    t = np.arange(100)
+    X = pd.DataFrame({"t": t, "id": t % 5})
+    y = np.random.default_rng(0).normal(size=(20, 5)).cumsum(axis=0).ravel()
+    model = PenalizedRegressor("t", entity="id", lags=1, static="all").fit(X[:95], y[:95])
+    intercept, slope = model.weights_.values[-1]
+    expected = intercept + slope * y[90:95] + model.entity_effects_.values
+    assert_allclose(model.predict(X[95:]), expected)
+    # One visit further on, a simulated visit stands between.
+    further = intercept + slope * expected + model.entity_effects_.values
+    assert_allclose(model.predict(X[95:].assign(t=t[95:] + 5)), further)
+
+
+def test_draws_in_pieces_are_the_joint_draws(monkeypatch):
+    X, y, _ = make_random_walk(12, 8, 1, random_state=0)
+    model = RandomWalkRegressor("time", lags=1, chains=1, tune=50, draws=50, random_state=0)
+    model.fit(X[:64], y[:64])
+    monkeypatch.setattr("bayes_wtk.bayes.prediction._CHUNK_NUMBERS", 150)
+    rows, draws = zip(*model.iter_draws(X[80:]), strict=True)
+    assert max(map(len, rows)) == 3
+    assert sorted(np.concatenate(rows)) == list(range(16))
+    assert_allclose(np.hstack(draws), model.predict_draws(X[80:])[0][:, np.concatenate(rows)])

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import RegressorMixin
-from xarray import DataArray
 
 from bayes_wtk.data.estimator import TableEstimator, estimator_parameters
 
@@ -28,9 +27,11 @@ class Mean(RegressorMixin, TableEstimator):
 class NormalMean(Mean):
     """Predicts N(mean, 1), with one draw shared by all rows."""
 
-    def predict_draws(self, X):
-        z = np.random.default_rng(0).normal(size=(2, 1000, 1))
-        return DataArray(self.predict(X) + z)
+    def iter_draws(self, X):
+        draws = self.predict(X) + np.random.default_rng(0).normal(size=(2000, 1))
+        for rows in np.array_split(np.arange(len(X)), 2)[::-1]:  # pieces that cut through a step
+            if len(rows):
+                yield rows, draws[:, rows]
 
     def log_predictive_density(self, X, y):
         return -((y - self.mean_) ** 2 + np.log(2 * np.pi)) / 2

@@ -1,3 +1,5 @@
+import copy
+
 import numba
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from sklearn.base import is_classifier
 import bayes_wtk as bw
 from bayes_wtk.bayes.marginal_model import compile_log_density
 from bayes_wtk.evaluate import folds
+from bayes_wtk.kernels.panel import Panel
 
 pytestmark = pytest.mark.filterwarnings("ignore:The sampler did not converge")
 QUICK = {"chains": 1, "tune": 20, "draws": 30, "random_state": 0}
@@ -91,3 +94,32 @@ def test_no_fold_compiles_again(family):
     assert found["fits"].item() == 5
     assert not recorder.buffer
     assert compile_log_density.cache_info().misses == compiled
+
+
+def test_a_category_that_appears_later_brings_new_tuning():
+    X, y, _ = bw.make_random_walk(60, 6, 0, intercept_step_scale=0, random_state=0)
+    X["shop"] = np.where(
+        (X["time"] >= 54) & (X.index % 2 == 0), "new", np.tile(["a", "b", "b"], 120)
+    )
+    found = bw.backtest({"p": bw.PenalizedRegressor("time")}, X, y, test_from=52, baselines=False)
+    fresh = bw.PenalizedRegressor("time").fit(X[:330], y[:330])
+    assert_allclose(found["prediction"][0, 18:24], fresh.predict(X[330:336]))
+
+
+@pytest.mark.parametrize("kind", [bw.KreinHistoryRegressor, bw.KreinHistoryClassifier])
+def test_advancing_a_history_estimator_shows_it_the_new_steps(kind):
+    X, y, _ = bw.make_random_walk(64, 2, 1, intercept_step_scale=1, random_state=0)
+    y = y > y.median() if is_classifier(kind()) else y
+    fit, method = kind("time", history=4).fit(X[:120], y[:120]), "predict"
+    method += "_proba" * is_classifier(fit)
+    moved = fit.advance(X[120:126], y[120:126])
+    # A fit that forgets its last steps, and is then shown them, predicts as it did before.
+    short = copy.copy(fit)
+    is_early = fit.panel_.position < 57
+    short.panel_ = Panel(*(values[is_early] for values in vars(fit.panel_).values()))
+    restored = short.advance(X[114:120], y[114:120])
+    assert_allclose(getattr(restored, method)(X[120:]), getattr(fit, method)(X[120:]))
+    assert len(moved.panel_.position) == len(fit.panel_.position) + 3 == 63
+    assert moved.advance(X[126:], y[126:]) is None
+    with pytest.raises(ValueError, match="later than all rows"):
+        moved.advance(X[120:], y[120:])

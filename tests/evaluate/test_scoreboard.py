@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from bayes_wtk import backtest, differences, scoreboard
-from bayes_wtk.evaluate import coverage, lead
+from bayes_wtk.evaluate import lead
 
 
 @pytest.mark.parametrize(("test_from", "is_clear"), [(30, True), (58, None)])
@@ -23,7 +23,6 @@ def test_a_lead_that_comes_from_one_stretch_of_time_is_not_clear(normal, shuffle
     assert lead(found) == ("RMSE", "high", "low", False)
     gaps, board = differences(found, "CRPS", reference="low"), scoreboard(found)
     assert_allclose(gaps["difference"], board["CRPS"] - board.loc["low", "CRPS"])
-    assert_allclose(coverage(found)[0.9], board["90% coverage"])
     with pytest.raises(ValueError, match="score must be one of"):
         differences(found, "Brier")
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
 import bayes_wtk as bw
 from bayes_wtk.report import plot_calibration, plot_scores, plot_weights
@@ -200,3 +201,21 @@ def test_ragged_series_leave_out_the_methods_that_need_equal_lengths(series):
     result = bw.compare(methods, ragged, y, skip_failures=True)
     assert result.summary().index.tolist() == ["wtk"]
     assert "equal length" in result.findings()[-1].text
+
+
+def test_the_summary_covers_every_origin_at_the_horizon_that_was_asked_for():
+    X, y, _ = bw.make_random_walk(24, 3, 1, random_state=0)
+    result = bw.compare({"Q": bw.PenalizedRegressor("time")}, X, y, horizon=3)
+    tested = result.backtest.sel(model="Q")
+    assert np.bincount(tested["horizon"]).tolist() == [0, 12, 12, 12]
+    error = abs(tested["prediction"] - tested["observed"]).mean()
+    assert result.summary().loc["Q", "MAE"] == pytest.approx(float(error))
+
+
+def test_series_may_have_more_classes_than_a_table():
+    labels = np.repeat(np.arange(60), 2)
+    series = labels[:, None] + np.random.default_rng(0).normal(0, 0.01, (120, 4))
+    result = bw.compare(
+        {"near": KNeighborsClassifier(1)}, series, labels, X_test=series, y_test=labels
+    )
+    assert result.summary().loc["near", "accuracy"] == 1
