@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 from scipy.special import softmax
 
-from bayes_wtk.bayes.convergence import MIN_ESS
 from bayes_wtk.bayes.prediction import Predictive
 from bayes_wtk.bayes.prediction_methods import PredictionMethods
 from bayes_wtk.bayes.table_model import TableModel
@@ -24,6 +23,8 @@ from bayes_wtk.statespace.filtering import compress, draw_states, run_filter
 MAX_STATES = 64
 # A wide model filters fewer draws of the scales, and draws several states from each filter.
 _COVARIANCE_NUMBERS, _FEWEST_FILTERS = 250_000, 500
+# Few draws of the scales suffice, because each prediction draws its own weights and noise.
+_EFFECTIVE_SHARE, _FEWEST_EFFECTIVE = 1 / 40, 25
 
 
 def can_filter(family: str, n_states: int) -> bool:
@@ -105,8 +106,9 @@ class Forecaster(PredictionMethods):
             return None
         order = np.argsort(rows.position, kind="stable")
         moved = replace(self._filtered(rows.take(order), values[order]), design_=design)
-        effective = 1 / np.sum(softmax(moved.log_weight) ** 2)
-        return moved if effective >= min(MIN_ESS, len(self.mean) / 4) else None
+        effective, n_filters = 1 / np.sum(softmax(moved.log_weight) ** 2), len(self.mean)
+        needed = max(n_filters * _EFFECTIVE_SHARE, min(_FEWEST_EFFECTIVE, n_filters / 4))
+        return moved if effective >= needed else None
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's expected outcome."""

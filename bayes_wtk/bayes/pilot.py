@@ -44,8 +44,8 @@ def find_pilot(problem: Problem) -> Pilot:
         objective = _objective(problem, search.mode(scales), scales)
         if not len(at):
             break
-        # An expansion that is not exact holds only near the scales that it was made at.
-        reach = _LOG_REACH if problem.family.code == GAUSSIAN else 1.5
+        # An expansion holds only near its own scales; even an exact one loses its digits far away.
+        reach = 3.0 if problem.family.code == GAUSSIAN else 1.5
         bounds = (at[:, None] + [-reach, reach]).clip(limits[:, :1], limits[:, 1:])
         best = minimize(objective, at, jac=True, bounds=bounds, options={"maxiter": 40}, tol=1e-7).x
         moved, at = np.abs(best - at).max(), best

@@ -69,10 +69,14 @@ def _movement(results: Review) -> list[Finding]:
     if len(clear) > _MAX_NAMED_MOVES:
         sentences.append(f"Also: {listed(_names(clear).iloc[_MAX_NAMED_MOVES:])}.")
     findings = [Finding("What moved", "\n".join(sentences) or "No weight clearly moved.")]
-    if len(others := likeliest[likeliest["probability"] < SURE]):
+    is_steady = likeliest["probability"] <= 1 - SURE
+    if len(others := likeliest[~is_steady & (likeliest["probability"] < SURE)]):
         chances = _names(others) + others["probability"].map(" ({:.0%})".format)
         text = f"The chance of a move that matters: {listed(chances)}."
         findings.append(Finding("Not clear", text))
+    if is_steady.any():
+        text = f"No move that matters: {listed(_names(likeliest[is_steady]))}."
+        findings.append(Finding("Steady", text))
     return findings
 
 
@@ -86,7 +90,8 @@ def _describe(move: pd.Series, results: Review) -> str:
     change = f"a change of {write_range(move['lower'], move['upper'])}{_SCALES[scale]}"
     subject, written = f"The weight of {move['feature']}", list(map(write, ends))
     if move["feature"] == INTERCEPT:
-        subject, levels = "The level", level_units(fit)(ends)
+        subject = "Apart from the trend, the level" if fit.design_.terms.trend else "The level"
+        levels = level_units(fit)(ends)
         is_share = scale == "logit" and pd.isna(move["class"])
         written = [f"{write(100 * level)}%" if is_share else write(level) for level in levels]
         if scale == "log":

@@ -171,3 +171,14 @@ def test_a_shape_that_only_has_a_lower_bound_is_sampled_through_its_inverse(data
     estimator = RandomWalkRegressor("time", family=family, chains=2, draws=1000, random_state=0)
     assert find_pilot(estimator._describe(X, y).problem()).exponent[-1] == -1
     assert estimator.fit(X, y).convergence_.divergences == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pilot_finds_the_scales_of_a_long_series(seed):
+    # The first gradient grows with the steps, and must not throw the search to absurd scales.
+    X, y, _ = make_random_walk(
+        5000, 1, 2, step_scale=[0.05], intercept_step_scale=0.05, random_state=seed
+    )
+    problem = RandomWalkRegressor("time")._describe(X, y).problem()
+    level, slope, _, noise = find_pilot(problem).excess * y.std()
+    assert_allclose([level, slope / X["x0"].std(), noise], [0.05, 0.05, 1.0], rtol=0.3)

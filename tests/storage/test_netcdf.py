@@ -26,11 +26,15 @@ import sys
 from pathlib import Path
 import numpy as np
 import bayes_wtk as bw
-from tests.storage.saved_models import outputs
+from tests.storage.saved_models import outputs, table
 
-for path in sorted(Path(sys.argv[1]).glob("*.nc"), key=lambda path: path.stem.endswith("_posterior")):
+counts = bw.load(Path(sys.argv[1], "posterior_counts.nc"))
+counts.forecast(table(counts.design_.grid.future(2))[list(counts.design_.columns)])
+assert "pymc" not in sys.modules
+
+for path in sorted(Path(sys.argv[1]).glob("*.nc"), key=lambda path: "posterior" in path.stem):
     np.savez(path.with_suffix(".npz"), **outputs(bw.load(path)))
-    assert path.stem.endswith("_posterior") or "pymc" not in sys.modules, path
+    assert "posterior" in path.stem or "pymc" not in sys.modules, path
 """
 
 
@@ -52,7 +56,7 @@ def test_every_setting_and_fitted_attribute_comes_back(saved, case):
     assert_same(copy.deepcopy(fitted(case)), bw.load(saved / f"{case}.nc"))
 
 
-def test_a_new_process_says_the_same_and_loads_pymc_only_for_series_posteriors(saved):
+def test_a_new_process_says_the_same_and_forecasts_without_pymc(saved):
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, saved], check=True, cwd=root)
     for case in recipes():
