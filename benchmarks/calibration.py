@@ -105,7 +105,7 @@ def coverage(family: str, replications: int) -> list[float]:
 
 def main() -> None:
     study = sys.argv[1] if len(sys.argv) > 1 else "ranks"
-    replications = int(sys.argv[2]) if len(sys.argv) > 2 else {"ranks": 300, "coverage": 60}[study]
+    replications = int(sys.argv[2]) if len(sys.argv) > 2 else {"ranks": 1000, "coverage": 60}[study]
     if study == "ranks":
         rows = ([family, *uniformity(family, replications).values()] for family in FAMILIES)
         print_table(["p-value", *QUANTITIES], rows)

@@ -60,8 +60,7 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
     thinning = math.ceil(settings.draws / n_kept)
     if thinning > 1:
         warnings.warn(
-            f"To bound memory, one draw in {thinning} is kept: each has {numbers_per_draw:,} "
-            "weights. Convergence is judged on all draws.",
+            f"To bound memory, one draw in {thinning} is kept. Convergence is judged on all draws.",
             stacklevel=3,
         )
     # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
