@@ -19,7 +19,8 @@ from bayes_wtk.cli.future import far_outside, feature_ranges, next_rows
 from bayes_wtk.cli.methods import series_methods, table_methods
 from bayes_wtk.cli.outputs import NOT_CONVERGED, ReportOutputs, drafts, with_unlogged
 from bayes_wtk.cli.roles import Task
-from bayes_wtk.data.cells import dates_in, numbers_in
+from bayes_wtk.data.cells import numbers_in
+from bayes_wtk.data.dates import dates_in
 from bayes_wtk.data.design import Design
 from bayes_wtk.data.series_files import read_series, spelled_as
 from bayes_wtk.evaluate.checks import leaking_features

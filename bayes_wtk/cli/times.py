@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-from bayes_wtk.data.cells import dates_in, mostly
+from bayes_wtk.data.dates import dates_in
+from bayes_wtk.data.readings import mostly
 
 _YEARS = range(1900, 2100)
 # Each with the place value of its year. Months come before weeks, which can spell the same.
