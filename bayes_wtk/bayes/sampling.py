@@ -25,8 +25,7 @@ from bayes_wtk.bayes.target import Target
 
 MAX_KEPT_NUMBERS = 50_000_000
 _WATCHED_WEIGHTS = 48
-# Scales alone can trade off along a curve, and short steps cost little in so few dimensions.
-_TARGET_ACCEPT, _COLLAPSED_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.75, 0.9, 0.97
+_TARGET_ACCEPT, _CURVED_TARGET_ACCEPT, _CAREFUL_TARGET_ACCEPT = 0.75, 0.9, 0.97
 _LONGER = 4
 # In seconds. Threads whose calls are shorter spend their time handing over the GIL.
 _SHORTEST_PARALLEL_CALL = 2.5e-5
@@ -61,12 +60,12 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
     if thinning > 1:
         warnings.warn(
             f"To bound memory, one draw in {thinning} is kept. Convergence is judged on all draws.",
-            stacklevel=3,
+            stacklevel=4,
         )
     # One BLAS thread leaves the cores to the chains, and makes sums independent of their number.
     with threadpool_limits(1):
         target = Target(problem)
-        accept = _COLLAPSED_TARGET_ACCEPT if target.is_collapsed else _TARGET_ACCEPT
+        accept = _CURVED_TARGET_ACCEPT if _is_curved(target) else _TARGET_ACCEPT
         result = _run(target, settings, accept, thinning)
         if _deserves_second_try(target, settings, first := result.convergence):
             del result
@@ -75,8 +74,14 @@ def sample(problem: Problem, settings: Settings, numbers_per_draw: int) -> Sampl
             is_slow = first.min_ess < MIN_ESS or first.max_rhat > MAX_RHAT
             result = _run(target, settings, accept, thinning, _LONGER if is_slow else 1)
     if not result.convergence.ok:
-        warnings.warn(result.convergence.message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(result.convergence.message, ConvergenceWarning, stacklevel=4)
     return result
+
+
+def _is_curved(target: Target) -> bool:
+    """With few rows a step, the scales trade off along a curve, on which long steps diverge."""
+    n_rows = target.pilot.data.totals[1]
+    return target.is_collapsed and n_rows < 3 * math.prod(target.problem.path_shape)
 
 
 def _deserves_second_try(target: Target, settings: Settings, first: Convergence) -> bool:
