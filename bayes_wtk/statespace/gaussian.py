@@ -140,8 +140,9 @@ def evidence(data: Quadratic, precision: float, posterior: Posterior) -> Evidenc
             by_all += moment
             squares += u[t, i, s] * u[t, i, s]
     misfit = precision * _misfit(data, path, static)
-    # At absurd scales rounding can make this hugely negative, which would look like the best fit.
-    squares += misfit if misfit > -1.0 else math.inf
+    # At absurd scales rounding can make a sum of squares negative, which would look like the best
+    # fit. The expansions of counts and classes start from 0, and do fall below it.
+    squares += math.inf if misfit < -1.0 and data.totals[0] > 0.0 else misfit
     n_rows = data.totals[1]
     value = 0.5 * (n_rows * math.log(precision / math.tau) - squares) - posterior.log_determinant
     return Evidence(value, by_step, by_static, squares - n_rows - by_all)
